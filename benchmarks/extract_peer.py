@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import DATA
-from oncofactor.io.catalogues import read_signatures
-from oncofactor.io.writing import write_table
+from oncofactor.io.signatures.catalogues import read_signatures
+from oncofactor.io.tables.writing import write_table
 from oncofactor.signatures.channels import mutation_type_table
 from oncofactor.signatures.simulation import SimulatedTumours, simulate_tumours
 from oncofactor.solvers.matching import match_components

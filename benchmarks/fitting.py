@@ -11,15 +11,15 @@ import pandas as pd
 
 from benchmarks.extract_peer import COMMON, COSMIC, planted_cohort
 from benchmarks.harness import DATA, Case, Comparison, timed
-from oncofactor.io.catalogues import read_catalogue, read_signatures
-from oncofactor.io.writing import write_table
-from oncofactor.signatures.assign import assign_signatures
+from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
+from oncofactor.io.tables.writing import write_table
+from oncofactor.runtime.runner import execution
 from oncofactor.signatures.channels import mutation_type_table
-from oncofactor.signatures.compare import compare_signatures
-from oncofactor.signatures.extract import extract_signatures
+from oncofactor.signatures.fitting.assign import assign_signatures
+from oncofactor.signatures.fitting.compare import compare_signatures
+from oncofactor.signatures.fitting.extract import extract_signatures
 from oncofactor.signatures.simulation import invent_signatures, simulate_tumours
-from oncofactor.solvers.poisson import factorise
-from oncofactor.solvers.runner import execution
+from oncofactor.solvers.counts.nmf import factorise
 
 PCAWG = DATA / "signatures/wgs/pcawg_sbs96.tsv.gz"
 

@@ -21,12 +21,12 @@ import pandas as pd
 from scipy import sparse
 
 from benchmarks.harness import DATA, Case, Comparison, timed
-from oncofactor.io.blocks import read_blocks
-from oncofactor.io.writing import write_table
-from oncofactor.solvers.joint import JointSettings, fit_joint
-from oncofactor.solvers.joint_mu import multiplicative_updates
-from oncofactor.solvers.masked import Block, prepare
-from oncofactor.solvers.runner import available_threads, execution, single_threaded_blas
+from oncofactor.io.omics.blocks import read_blocks
+from oncofactor.io.tables.writing import write_table
+from oncofactor.runtime.runner import available_threads, execution, single_threaded_blas
+from oncofactor.solvers.joint.fit import JointSettings, fit_joint
+from oncofactor.solvers.joint.masked import Block, prepare
+from oncofactor.solvers.joint.multiplicative import multiplicative_updates
 
 CCLE = ("drug_ic50", "mutation", "cnv_amp", "cnv_loss", "expression", "tumour_type")
 RCPPML = """
@@ -224,7 +224,7 @@ def write_release(folder, models, genes):
 
 
 def cases(size, scratch):
-    from oncofactor.io.depmap import read_depmap
+    from oncofactor.io.omics.depmap import read_depmap
     from oncofactor.modules.depmap import depmap_blocks
     from oncofactor.modules.estimator import JointNMF
 

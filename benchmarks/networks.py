@@ -7,14 +7,14 @@ import pandas as pd
 
 from benchmarks.accuracy.networks import COLLECTRI, HGNC, KNOWLEDGE, SIGNALLING, ccle_study
 from benchmarks.harness import Case
-from oncofactor.biomarkers.pathways import find_pathways
-from oncofactor.biomarkers.regulators import find_regulators
+from oncofactor.biomarkers.enrichment.pathways import find_pathways
+from oncofactor.biomarkers.enrichment.regulators import find_regulators
 from oncofactor.discover.discovery import discover_biomarkers
 from oncofactor.discover.simulation import simulate_study
-from oncofactor.io.gene_lists import read_gene_sets
-from oncofactor.io.networks import read_network
-from oncofactor.io.simulated_study import write_simulated_study
-from oncofactor.io.studies import read_study
+from oncofactor.io.knowledge.gene_lists import read_gene_sets
+from oncofactor.io.knowledge.networks import read_network
+from oncofactor.io.studies.reading import read_study
+from oncofactor.io.studies.simulated import write_simulated_study
 
 QUERIES = {"small": 1, "usual": 40, "large": 400}
 CAUSAL_QUERIES = {"small": 1, "usual": 2, "large": 20}

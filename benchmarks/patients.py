@@ -7,12 +7,12 @@ import pandas as pd
 from scipy import special
 
 from benchmarks.harness import Case, Comparison, timed
-from oncofactor.biomarkers.competition import analyse_competition
-from oncofactor.biomarkers.correlation import correlate_genes
-from oncofactor.biomarkers.dependency import classify_dependencies
-from oncofactor.biomarkers.survival import analyse_survival
-from oncofactor.io.writing import write_table
-from oncofactor.signatures.association import associate_exposures
+from oncofactor.biomarkers.knockouts.competition import analyse_competition
+from oncofactor.biomarkers.knockouts.dependency import classify_dependencies
+from oncofactor.biomarkers.patients.correlation import correlate_genes
+from oncofactor.biomarkers.patients.survival import analyse_survival
+from oncofactor.io.tables.writing import write_table
+from oncofactor.signatures.exposures.association import associate_exposures
 
 COHORTS = {"small": (20, 100), "usual": (20_000, 400), "large": (20_000, 4_000)}
 SCREENS = {"small": (20, 200), "usual": (1_800, 1_200), "large": (18_000, 1_200)}

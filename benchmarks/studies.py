@@ -12,9 +12,9 @@ from benchmarks.accuracy.modules import CCLE
 from benchmarks.accuracy.networks import KNOWLEDGE
 from benchmarks.harness import DATA, Case, Comparison, timed
 from oncofactor.cli.main import run
-from oncofactor.io.catalogues import read_catalogue, read_signatures
-from oncofactor.signatures.assign import assign_signatures
-from oncofactor.solvers.runner import execution
+from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
+from oncofactor.runtime.runner import execution
+from oncofactor.signatures.fitting.assign import assign_signatures
 
 SIGNATURES = DATA / "signatures"
 ZOU = SIGNATURES / "zou2021"

@@ -6,16 +6,16 @@ import numpy as np
 
 from benchmarks.harness import DATA, Case, Comparison, timed
 from oncofactor import SupervisedNMF, execution, save_model
-from oncofactor.io.catalogues import read_catalogue
-from oncofactor.io.labels import read_labels
-from oncofactor.io.writing import write_table
+from oncofactor.io.signatures.catalogues import read_catalogue
+from oncofactor.io.signatures.labels import read_labels
+from oncofactor.io.tables.writing import write_table
 from oncofactor.signatures.channels import mutation_type_table
-from oncofactor.signatures.evaluate import evaluate_signatures
-from oncofactor.signatures.predict import predict_samples
 from oncofactor.signatures.simulation import simulate_classes
-from oncofactor.signatures.train import train_signatures
-from oncofactor.signatures.tune import tune_signatures
-from oncofactor.solvers.supervised import shares
+from oncofactor.signatures.supervised.evaluate import evaluate_signatures
+from oncofactor.signatures.supervised.predict import predict_samples
+from oncofactor.signatures.supervised.train import train_signatures
+from oncofactor.signatures.supervised.tune import tune_signatures
+from oncofactor.solvers.supervised.fit import shares
 
 ZOU = DATA / "signatures" / "zou2021"
 PER_CLASS = {"small": 10, "usual": 240, "large": 2400}

@@ -5,10 +5,10 @@ import pandas as pd
 
 from benchmarks.harness import Case
 from oncofactor import save_model
-from oncofactor.io.writing import write_table
+from oncofactor.io.tables.writing import write_table
 from oncofactor.signatures.channels import ID83, SBS96, mutation_type_table
 from oncofactor.signatures.simulation import simulate_classes
-from oncofactor.signatures.train import train_signatures
+from oncofactor.signatures.supervised.train import train_signatures
 from oncofactor.signatures.tumours.fitting import in_assay
 from oncofactor.signatures.tumours.model import builtin_model
 from oncofactor.signatures.tumours.predict import predict_tumours

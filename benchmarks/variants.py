@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.harness import DATA, Case, Comparison, Size, timed
-from oncofactor.io.mutations import count_variants
+from oncofactor.io.variants.mutations import count_variants
 
 _LINE = 60
 _LETTERS = np.frombuffer(b"ACGT", np.uint8)

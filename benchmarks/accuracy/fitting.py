@@ -15,12 +15,12 @@ import pandas as pd
 from benchmarks.extract_peer import COMMON, COSMIC, planted_cohort, recovered
 from benchmarks.fitting import PCAWG, sigprofiler_assignment
 from benchmarks.harness import DATA
-from oncofactor.io.catalogues import read_catalogue, read_signatures
-from oncofactor.signatures.assign import assign_signatures
-from oncofactor.signatures.compare import compare_signatures
-from oncofactor.signatures.extract import extract_signatures
+from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
+from oncofactor.runtime.runner import execution, single_threaded_blas
+from oncofactor.signatures.fitting.assign import assign_signatures
+from oncofactor.signatures.fitting.compare import compare_signatures
+from oncofactor.signatures.fitting.extract import extract_signatures
 from oncofactor.signatures.simulation import simulate_tumours
-from oncofactor.solvers.runner import execution, single_threaded_blas
 
 FOLDER = DATA / "signatures"
 TOOLS = {

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.joint import ccle, squared_error
-from oncofactor.solvers.joint import JointSettings, best_fit, fit_joint
-from oncofactor.solvers.masked import Block, prepare
+from oncofactor.solvers.joint.fit import JointSettings, best_fit, fit_joint
+from oncofactor.solvers.joint.masked import Block, prepare
 
 RUNS = {
     "paper's updates, 2,000 iterations": (JointSettings(n_restarts=1, tol=0, solver="mu"), [0]),

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import DATA
-from oncofactor.io.annotations import read_annotations
-from oncofactor.io.blocks import read_blocks
+from oncofactor.io.omics.annotations import read_annotations
+from oncofactor.io.omics.blocks import read_blocks
 from oncofactor.modules.fit import fit_modules
 from oncofactor.modules.rank import rank_modules
 from oncofactor.modules.simulation import simulate_modules
-from oncofactor.stats import auroc
+from oncofactor.stats.ranks import auroc
 
 CCLE = ("drug_ic50", "mutation", "cnv_amp", "cnv_loss", "expression", "tumour_type")
 CCLE_SCALE = {"drug_ic50": "ic50"}

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import DATA
-from oncofactor.biomarkers.regulators import find_regulators
-from oncofactor.io.gene_lists import read_gene_sets, read_queries
-from oncofactor.io.genes import read_gene_names
-from oncofactor.io.networks import read_network
-from oncofactor.io.tables import read_table
+from oncofactor.biomarkers.enrichment.regulators import find_regulators
+from oncofactor.io.knowledge.gene_lists import read_gene_sets, read_queries
+from oncofactor.io.knowledge.genes import read_gene_names
+from oncofactor.io.knowledge.networks import read_network
+from oncofactor.io.tables.reading import read_table
 
 KNOWLEDGE = DATA / "knowledge"
 COLLECTRI = KNOWLEDGE / "networks/collectri.csv.gz"
@@ -123,7 +123,7 @@ def ccle_study(folder):
 
 def ccle():
     from oncofactor.discover.discovery import discover_biomarkers
-    from oncofactor.io.studies import read_study
+    from oncofactor.io.studies.reading import read_study
 
     with tempfile.TemporaryDirectory() as folder:
         result = discover_biomarkers(read_study(ccle_study(Path(folder))))

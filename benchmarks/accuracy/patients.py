@@ -8,14 +8,14 @@ from scipy import optimize, stats
 
 from benchmarks.harness import DATA
 from benchmarks.patients import simulate_assay, simulate_cohort
-from oncofactor.biomarkers.competition import analyse_competition
-from oncofactor.biomarkers.correlation import correlate_genes
-from oncofactor.biomarkers.dependency import classify_dependencies
-from oncofactor.biomarkers.survival import analyse_survival
-from oncofactor.io.cohorts import read_clinical, read_expression
-from oncofactor.io.knockouts import read_gene_effects
-from oncofactor.io.tables import read_matrix, read_table
-from oncofactor.signatures.association import associate_exposures
+from oncofactor.biomarkers.knockouts.competition import analyse_competition
+from oncofactor.biomarkers.knockouts.dependency import classify_dependencies
+from oncofactor.biomarkers.patients.correlation import correlate_genes
+from oncofactor.biomarkers.patients.survival import analyse_survival
+from oncofactor.io.omics.cohorts import read_clinical, read_expression
+from oncofactor.io.omics.knockouts import read_gene_effects
+from oncofactor.io.tables.reading import read_matrix, read_table
+from oncofactor.signatures.exposures.association import associate_exposures
 
 DLBCL, TCGA = DATA / "dlbcl", DATA / "signatures/tcga"
 SHUFFLES, GENES_PER_SHUFFLE = 40, 500

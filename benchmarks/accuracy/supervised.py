@@ -8,13 +8,13 @@ import pandas as pd
 
 from benchmarks.harness import DATA
 from oncofactor import signatures
-from oncofactor.io.catalogues import read_catalogue, read_signatures
-from oncofactor.io.labels import read_labels
-from oncofactor.io.tables import read_table
-from oncofactor.signatures.association import associate_exposures
-from oncofactor.signatures.compare import compare_signatures
+from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
+from oncofactor.io.signatures.labels import read_labels
+from oncofactor.io.tables.reading import read_table
+from oncofactor.signatures.exposures.association import associate_exposures
+from oncofactor.signatures.fitting.compare import compare_signatures
 from oncofactor.solvers.matching import match_components
-from oncofactor.solvers.supervised import shares
+from oncofactor.solvers.supervised.fit import shares
 
 FOLDER = DATA / "signatures"
 ZOU, TCGA = FOLDER / "zou2021", FOLDER / "tcga"

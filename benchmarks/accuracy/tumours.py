@@ -14,19 +14,20 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import DATA
-from oncofactor.io.catalogues import read_catalogue
-from oncofactor.io.labels import read_labels
 from oncofactor.io.models import load_model, save_model
-from oncofactor.io.tables import read_table
-from oncofactor.io.tumour_cohort import read_tumour_cohort
+from oncofactor.io.signatures.catalogues import read_catalogue
+from oncofactor.io.signatures.labels import read_labels
+from oncofactor.io.signatures.tumour_cohort import read_tumour_cohort
+from oncofactor.io.tables.reading import read_table
 from oncofactor.signatures.channels import ID83
-from oncofactor.signatures.train import train_signatures
+from oncofactor.signatures.supervised.train import train_signatures
 from oncofactor.signatures.tumours.calls import call_statuses
 from oncofactor.signatures.tumours.evidence import REPEAT_INDELS, Tumours
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE
 from oncofactor.signatures.tumours.training import PRIORS, build_tumour_model, thin
 from oncofactor.signatures.tumours.transfer import transfer_model
-from oncofactor.stats import auroc, wilson_interval
+from oncofactor.stats.intervals import wilson_interval
+from oncofactor.stats.ranks import auroc
 
 FOLDER = DATA / "signatures"
 FOLDS = (

@@ -8,7 +8,7 @@ from .errors import InputError as InputError
 from .io.models import load_model as load_model
 from .io.models import save_model as save_model
 from .modules.estimator import JointNMF as JointNMF
-from .signatures.estimator import SupervisedNMF as SupervisedNMF
-from .solvers.runner import execution as execution
+from .runtime.runner import execution as execution
+from .signatures.supervised.estimator import SupervisedNMF as SupervisedNMF
 
 __version__: str

@@ -19,7 +19,7 @@ MAX_MODEL_BYTES = 2 * 10**9
 
 _KINDS = {
     "modules": "oncofactor.modules.model:ModuleModel",
-    "signatures": "oncofactor.signatures.model:SignatureModel",
+    "signatures": "oncofactor.signatures.supervised.model:SignatureModel",
     "tumours": "oncofactor.signatures.tumours.model:TumourModel",
 }
 

@@ -3,7 +3,7 @@ import pytest
 
 from oncofactor.biomarkers.genes import GeneNames
 from oncofactor.errors import InputError
-from oncofactor.io.genes import read_gene_names
+from oncofactor.io.knowledge.genes import read_gene_names
 
 HGNC = pd.DataFrame(
     [

@@ -3,8 +3,8 @@ from dataclasses import replace
 from benchmarks.accuracy.networks import ccle_study
 from oncofactor.discover.discovery import discover_biomarkers
 from oncofactor.discover.simulation import simulate_study
-from oncofactor.io.simulated_study import write_simulated_study
-from oncofactor.io.studies import read_study
+from oncofactor.io.studies.reading import read_study
+from oncofactor.io.studies.simulated import write_simulated_study
 
 
 def test_a_study_file_gives_one_ranked_table_and_a_folder_of_modules(run, tmp_path):

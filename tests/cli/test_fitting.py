@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncofactor.io.writing import write_table
+from oncofactor.io.tables.writing import write_table
 from oncofactor.signatures.channels import SBS96, mutation_type_table
 from oncofactor.signatures.simulation import invent_signatures, simulate_tumours
 

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from oncofactor import __version__
-from oncofactor.io.writing import write_table
+from oncofactor.io.tables.writing import write_table
 from oncofactor.signatures.channels import mutation_type_table
 from oncofactor.signatures.simulation import invent_signatures
 

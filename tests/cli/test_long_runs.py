@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncofactor.io.writing import write_table
+from oncofactor.io.tables.writing import write_table
+from oncofactor.runtime.runner import execution, run_fits
 from oncofactor.signatures.channels import mutation_type_table
 from oncofactor.signatures.simulation import simulate_classes
-from oncofactor.solvers.runner import execution, run_fits
 
 pytestmark = [pytest.mark.whole_product, pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")]
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.accuracy import modules as accuracy
-from oncofactor.io.writing import write_table
+from oncofactor.io.tables.writing import write_table
 from oncofactor.modules.simulation import simulate_modules
 
 

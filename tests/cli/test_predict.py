@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import oncofactor
-from oncofactor.io.catalogues import read_catalogue
-from oncofactor.io.writing import write_table
+from oncofactor.io.signatures.catalogues import read_catalogue
+from oncofactor.io.tables.writing import write_table
 from oncofactor.signatures.channels import SBS96, mutation_type_table
 
 
@@ -99,6 +99,6 @@ def test_arguments_of_the_wrong_kind(counts, assay):
 
 
 def test_predicting_does_not_import_the_optimisers():
-    modules = "oncofactor.signatures.tumours.predict, oncofactor.signatures.assign, oncofactor.report.tumours"
-    code = f"import sys, {modules}; assert 'scipy.optimize' not in sys.modules"
+    names = "o.signatures.predict_tumours, o.signatures.assign_signatures, o.report.tumour_report"
+    code = f"import sys, oncofactor as o; {names}; assert 'scipy.optimize' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import oncofactor
-from oncofactor.io.catalogues import read_catalogue, read_signatures
-from oncofactor.io.labels import read_labels
+from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
+from oncofactor.io.signatures.labels import read_labels
 from oncofactor.signatures.simulation import simulate_classes
 from oncofactor.solvers.matching import match_components
 

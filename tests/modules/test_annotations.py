@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from oncofactor.errors import InputError
-from oncofactor.io.annotations import read_annotations
+from oncofactor.io.omics.annotations import read_annotations
 from oncofactor.modules.annotations import annotate_modules
 
 

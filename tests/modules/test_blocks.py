@@ -6,7 +6,7 @@ import pytest
 
 from oncofactor.errors import InputError
 from oncofactor.modules.blocks import join_blocks
-from oncofactor.solvers.joint import JointSettings, fit_joint
+from oncofactor.solvers.joint.fit import JointSettings, fit_joint
 
 
 def table(values, samples, features="xyz"):

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from oncofactor.errors import InputError
-from oncofactor.io.blocks import read_blocks
+from oncofactor.io.omics.blocks import read_blocks
 from oncofactor.modules.estimator import JointNMF
 from oncofactor.modules.fit import fit_modules
 from oncofactor.modules.simulation import simulate_modules

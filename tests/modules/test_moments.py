@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 from oncofactor.modules.moments import associate_features, feature_moments, normal_deviate
-from oncofactor.solvers.masked import Block, prepare
+from oncofactor.solvers.joint.masked import Block, prepare
 
 
 @pytest.mark.parametrize("density", [1, 0.1])

@@ -11,8 +11,8 @@ import pytest
 
 import oncofactor
 from oncofactor.discover.simulation import simulate_study
-from oncofactor.io.simulated_study import write_simulated_study
-from oncofactor.io.writing import write_table
+from oncofactor.io.studies.simulated import write_simulated_study
+from oncofactor.io.tables.writing import write_table
 from oncofactor.report.page import Page
 from oncofactor.signatures.channels import mutation_type_table
 from oncofactor.signatures.simulation import simulate_classes, simulate_tumours

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from oncofactor.errors import InputError
-from oncofactor.io.catalogues import read_signatures
+from oncofactor.io.signatures.catalogues import read_signatures
 from oncofactor.signatures.assay import correct_signatures, opportunity_ratios, sample_assays
 
 

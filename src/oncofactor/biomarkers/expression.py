@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.biomarkers.genes import GeneNames
-from oncofactor.cohort import as_numbers, sample_keys
-from oncofactor.columns import column_key, source_of
 from oncofactor.errors import InputError, examples
+from oncofactor.tables.cohort import as_numbers, sample_keys
+from oncofactor.tables.columns import column_key, source_of
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncofactor.columns import column_key
 from oncofactor.errors import InputError, examples
+from oncofactor.tables.columns import column_key
 
 log = logging.getLogger(__name__)
 

@@ -63,10 +63,10 @@ def read_cohort(
     job: Job, expression: Path, clinical: Path | None, probes: Path | None, hgnc: Path | None
 ) -> dict[str, Any]:
     """The arguments that the files give to an analysis. A series matrix is its own clinical table by default."""
-    from oncofactor.io.cohorts import read_clinical, read_expression, read_probes
-    from oncofactor.io.genes import read_gene_names
-    from oncofactor.io.geo import is_series_matrix
-    from oncofactor.io.resources import cached
+    from oncofactor.io.knowledge.genes import read_gene_names
+    from oncofactor.io.knowledge.resources import cached
+    from oncofactor.io.omics.cohorts import read_clinical, read_expression, read_probes
+    from oncofactor.io.omics.geo import is_series_matrix
 
     if hgnc := hgnc or cached("hgnc"):
         job.add_inputs(hgnc)

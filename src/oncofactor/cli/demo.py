@@ -65,7 +65,7 @@ def command(job: Job, seed: int) -> None:
     """
     import pandas as pd
 
-    from oncofactor.io.tables import read_table
+    from oncofactor.io.tables.reading import read_table
 
     with contextlib.chdir(job.path("inputs").parent):
         regulator, classes = _write_inputs(Path("inputs"), seed)
@@ -79,8 +79,8 @@ def command(job: Job, seed: int) -> None:
 def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     """Simulate a study and a knockout screen. Returns the planted regulator and the held-out samples' classes."""
     from oncofactor.discover.simulation import simulate_study
-    from oncofactor.io.simulated_study import write_simulated_study
-    from oncofactor.io.writing import write_table
+    from oncofactor.io.studies.simulated import write_simulated_study
+    from oncofactor.io.tables.writing import write_table
     from oncofactor.signatures.channels import mutation_type_table
     from oncofactor.signatures.simulation import simulate_classes
 

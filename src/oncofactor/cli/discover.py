@@ -19,8 +19,8 @@ def command(job: Job, study: Path, seed: int) -> None:
     file to start from.
     """
     from oncofactor.discover.discovery import discover_biomarkers
-    from oncofactor.io.networks import file_stem, write_graphml
-    from oncofactor.io.studies import read_study
+    from oncofactor.io.knowledge.networks import file_stem, write_graphml
+    from oncofactor.io.studies.reading import read_study
 
     result = discover_biomarkers(read_study(study, job.add_inputs), seed=seed)
     for subnetwork in result.subnetworks:

@@ -60,7 +60,7 @@ class Job:
         `report` is called only if one is wanted; ``lambda: oncofactor.report.NAME(result)`` defers its imports too.
         """
         from oncofactor.io.models import save_model
-        from oncofactor.io.writing import write_table
+        from oncofactor.io.tables.writing import write_table
 
         for name, table in result.tables().items():
             write_table(table, self.path(f"{name}.tsv"))
@@ -84,7 +84,7 @@ class Job:
 
     def _checksums(self) -> dict[str, str | None]:
         from oncofactor.io.files import checksum
-        from oncofactor.solvers.runner import run_parallel
+        from oncofactor.runtime.runner import run_parallel
 
         pending = [path for path, known in self._inputs.items() if known is None]
         self._inputs.update(zip(pending, run_parallel(checksum, pending), strict=True))
@@ -106,7 +106,7 @@ def start_job(
     """Run the block as one command that writes to `folder`."""
     from oncofactor.io.checkpoints import CheckpointFolder
     from oncofactor.io.output import OutputFolder
-    from oncofactor.solvers.runner import execution, single_threaded_blas
+    from oncofactor.runtime.runner import execution, single_threaded_blas
 
     with OutputFolder(folder, force=force) as output, collect_notes(quiet=quiet) as notes, single_threaded_blas:
         job = Job(name, output, parameters, notes, report=not no_report)

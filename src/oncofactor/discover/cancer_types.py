@@ -6,12 +6,12 @@ import logging
 import numpy as np
 import pandas as pd
 
-from oncofactor.biomarkers.overlap import fisher_p
-from oncofactor.cohort import as_text, match_samples
-from oncofactor.columns import column_key
 from oncofactor.discover.study import Study
 from oncofactor.errors import InputError, examples
-from oncofactor.stats import fdr
+from oncofactor.stats.fdr import fdr
+from oncofactor.stats.overlap import fisher_p
+from oncofactor.tables.cohort import as_text, match_samples
+from oncofactor.tables.columns import column_key
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from oncofactor.biomarkers.networks import Network, make_network
-from oncofactor.biomarkers.pathways import PathwayResult, find_pathways, translate_sets
-from oncofactor.biomarkers.queries import choose_block, module_queries
-from oncofactor.biomarkers.regulators import RegulatorResult, check_depth, find_regulators
-from oncofactor.biomarkers.regulons import target_edges, target_genes
-from oncofactor.biomarkers.subnetworks import Subnetwork, extract_subnetwork
-from oncofactor.biomarkers.universe import check_match
+from oncofactor.biomarkers.enrichment.networks import Network, make_network
+from oncofactor.biomarkers.enrichment.pathways import PathwayResult, find_pathways, translate_sets
+from oncofactor.biomarkers.enrichment.queries import choose_block, module_queries
+from oncofactor.biomarkers.enrichment.regulators import RegulatorResult, check_depth, find_regulators
+from oncofactor.biomarkers.enrichment.regulons import target_edges, target_genes
+from oncofactor.biomarkers.enrichment.subnetworks import Subnetwork, extract_subnetwork
+from oncofactor.biomarkers.enrichment.universe import check_match
 from oncofactor.discover import sources
 from oncofactor.discover.cancer_types import find_type, module_types, type_membership
 from oncofactor.discover.candidates import choose_candidates, gather_evidence, rank_candidates

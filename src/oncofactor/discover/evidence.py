@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from oncofactor.biomarkers.findings import SIGNIFICANT_Q
-from oncofactor.columns import column_key
+from oncofactor.biomarkers.enrichment.result import SIGNIFICANT_Q
+from oncofactor.tables.columns import column_key
 
 KINDS = ("network", "correlation", "survival", "dependency", "knockout")
 FOR, AGAINST, INCONCLUSIVE, MIXED, ABSENT = "for", "against", "inconclusive", "mixed", "absent"

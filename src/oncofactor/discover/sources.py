@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncofactor.biomarkers.activation import STATE_Z
-from oncofactor.biomarkers.competition import analyse_competition
-from oncofactor.biomarkers.correlation import correlate_genes
-from oncofactor.biomarkers.dependency import classify_dependencies
+from oncofactor.biomarkers.enrichment.activation import STATE_Z
+from oncofactor.biomarkers.enrichment.universe import POOR_MATCH
 from oncofactor.biomarkers.expression import genes_in_rows, pick_genes
 from oncofactor.biomarkers.genes import GeneNames
-from oncofactor.biomarkers.survival import SurvivalResult, analyse_survival
-from oncofactor.biomarkers.universe import POOR_MATCH
-from oncofactor.cohort import select_cohort
+from oncofactor.biomarkers.knockouts.competition import analyse_competition
+from oncofactor.biomarkers.knockouts.dependency import classify_dependencies
+from oncofactor.biomarkers.patients.correlation import correlate_genes
+from oncofactor.biomarkers.patients.survival import SurvivalResult, analyse_survival
 from oncofactor.discover import evidence
 from oncofactor.discover.evidence import ABSENT, Finding
 from oncofactor.discover.study import Cohort, Knockout, Screen
 from oncofactor.errors import InputError, blaming, examples
+from oncofactor.tables.cohort import select_cohort
 
 FEWEST_MODULE_GENES = 5
 LARGEST_PANEL = 100  # A cohort with only a few chosen genes need share none with the modules.

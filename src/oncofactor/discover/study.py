@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from oncofactor.biomarkers.enrichment.regulators import DRAWS
 from oncofactor.biomarkers.genes import GeneNames
-from oncofactor.biomarkers.regulators import DRAWS
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 
 from oncofactor.errors import InputError, examples
 from oncofactor.modules.moments import Moments, moments_from_sums, normal_deviate, ratio
-from oncofactor.stats import fdr
+from oncofactor.stats.fdr import fdr
 
 log = logging.getLogger(__name__)
 

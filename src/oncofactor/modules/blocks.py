@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from oncofactor.errors import InputError, examples
-from oncofactor.solvers.masked import Block, MaskedData, prepare
+from oncofactor.solvers.joint.masked import Block, MaskedData, prepare
 
 log = logging.getLogger(__name__)
 

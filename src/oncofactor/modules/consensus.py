@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
-from oncofactor.solvers.joint import JointFit
-from oncofactor.solvers.masked import MaskedData
+from oncofactor.solvers.joint.fit import JointFit
+from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.matching import match_components
 
 MOST_SAMPLES = 2000

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError, examples
-from oncofactor.limits import plan
+from oncofactor.runtime.limits import plan
 
 log = logging.getLogger(__name__)
 

@@ -18,8 +18,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from oncofactor.errors import InputError
 from oncofactor.modules.blocks import join_blocks
-from oncofactor.solvers.joint import JointSettings, best_fit, fit_joint, solve_scores
-from oncofactor.solvers.masked import Block, MaskedData, prepare
+from oncofactor.solvers.joint.fit import JointSettings, best_fit, fit_joint, solve_scores
+from oncofactor.solvers.joint.masked import Block, MaskedData, prepare
 
 log = logging.getLogger(__name__)
 

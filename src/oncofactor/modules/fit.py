@@ -28,9 +28,9 @@ from oncofactor.modules.moments import Floats
 from oncofactor.modules.preparation import Prepared, Weights, prepare_blocks
 from oncofactor.modules.result import Modules
 from oncofactor.modules.scoring import learn_scores, rescore
-from oncofactor.solvers.joint import JointFit, JointSettings, best_fit, fit_joint
-from oncofactor.solvers.masked import Panel
-from oncofactor.solvers.runner import single_threaded_blas
+from oncofactor.runtime.runner import single_threaded_blas
+from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, fit_joint
+from oncofactor.solvers.joint.masked import Panel
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from oncofactor.modules.moments import feature_moments, ratio
 from oncofactor.modules.preparation import Prepared
 from oncofactor.modules.scoring import rescore
-from oncofactor.solvers.joint import JointSettings, best_fit, fit_joint
-from oncofactor.solvers.masked import HeldOut, MaskedData, hold_out
-from oncofactor.solvers.runner import spawn_seeds
+from oncofactor.runtime.runner import spawn_seeds
+from oncofactor.solvers.joint.fit import JointSettings, best_fit, fit_joint
+from oncofactor.solvers.joint.masked import HeldOut, MaskedData, hold_out
 
 CELL_SHARE = 0.1
 ROW_SHARE = 0.15

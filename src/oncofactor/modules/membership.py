@@ -15,9 +15,9 @@ from oncofactor.modules.moments import Association, Floats, Moments, associate_f
 from oncofactor.modules.preparation import Prepared
 from oncofactor.modules.scaling import apply_scalings
 from oncofactor.modules.scoring import rescore
-from oncofactor.solvers.joint import JointSettings, fit_joint
-from oncofactor.solvers.masked import MaskedData
-from oncofactor.solvers.runner import run_parallel, spawn_seeds
+from oncofactor.runtime.runner import run_parallel, spawn_seeds
+from oncofactor.solvers.joint.fit import JointSettings, fit_joint
+from oncofactor.solvers.joint.masked import MaskedData
 
 Flags = NDArray[np.bool_]
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from oncofactor.solvers.masked import MaskedData, Panel
+from oncofactor.solvers.joint.masked import MaskedData, Panel
 
 Floats = NDArray[np.floating]
 

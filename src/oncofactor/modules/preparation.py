@@ -12,12 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError
-from oncofactor.limits import plan
 from oncofactor.modules.blocks import JoinedBlocks, join_blocks
 from oncofactor.modules.moments import Moments, feature_moments
 from oncofactor.modules.scaling import BlockScaling, apply_scalings, learn_scalings
-from oncofactor.solvers.joint import JointSettings
-from oncofactor.solvers.masked import MaskedData
+from oncofactor.runtime.limits import plan
+from oncofactor.solvers.joint.fit import JointSettings
+from oncofactor.solvers.joint.masked import MaskedData
 
 log = logging.getLogger(__name__)
 

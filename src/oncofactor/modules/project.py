@@ -19,7 +19,7 @@ from oncofactor.modules.moments import ratio
 from oncofactor.modules.scaling import scale_new_samples
 from oncofactor.modules.scoring import score_samples
 from oncofactor.results import Result
-from oncofactor.solvers.runner import single_threaded_blas
+from oncofactor.runtime.runner import single_threaded_blas
 
 log = logging.getLogger(__name__)
 

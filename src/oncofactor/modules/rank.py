@@ -16,8 +16,8 @@ from oncofactor.modules.held_out import Errors, cell_errors
 from oncofactor.modules.preparation import Prepared, Weights, prepare_blocks
 from oncofactor.modules.scoring import rescore
 from oncofactor.results import Result
-from oncofactor.solvers.joint import JointFit, JointSettings, best_fit, fit_joint
-from oncofactor.solvers.runner import single_threaded_blas
+from oncofactor.runtime.runner import single_threaded_blas
+from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, fit_joint
 
 NEAR_TIE = 0.01
 """A held-out error within this share of the least, or within two standard errors of it, is a near tie."""

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oncofactor.solvers.joint import JointFit, JointSettings, solve_scores
-from oncofactor.solvers.masked import MaskedData
+from oncofactor.runtime.runner import run_parallel
+from oncofactor.solvers.joint.fit import JointFit, JointSettings, solve_scores
+from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.nnls import nnls_gram
-from oncofactor.solvers.runner import run_parallel
 
 Doubles = NDArray[np.float64]
 

@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 from oncofactor.discover.discovery import Discovery
 from oncofactor.discover.evidence import ABSENT, AGAINST, FOR, INCONCLUSIVE, KINDS, MIXED
 from oncofactor.discover.sources import Source
-from oncofactor.report.enrichment import enrichment_map, pathway_title
+from oncofactor.report.biomarkers.enrichment import enrichment_map, pathway_title
+from oncofactor.report.biomarkers.knockout import competition_figure, dependency_figure
+from oncofactor.report.biomarkers.subnetworks import add_subnetwork
+from oncofactor.report.biomarkers.survival import survival_figure
 from oncofactor.report.figures import GREY, PALETTE, label, new_figure
-from oncofactor.report.knockout import competition_figure, dependency_figure
-from oncofactor.report.module_figures import stability_figure
-from oncofactor.report.module_maps import draw_module
+from oncofactor.report.modules.figures import stability_figure
+from oncofactor.report.modules.maps import draw_module
 from oncofactor.report.page import Page
-from oncofactor.report.subnetworks import add_subnetwork
-from oncofactor.report.survival import survival_figure
 
 ROWS_IN_FIGURE = 30
 CURVES_PER_COHORT = 2

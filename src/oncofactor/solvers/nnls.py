@@ -8,8 +8,8 @@ not depend on the rest of the batch or on the number of threads.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oncofactor.solvers.jit import kernel
-from oncofactor.solvers.runner import run_parallel
+from oncofactor.runtime.jit import kernel
+from oncofactor.runtime.runner import run_parallel
 
 Floats = NDArray[np.float64]
 

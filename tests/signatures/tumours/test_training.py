@@ -8,8 +8,8 @@ import pytest
 
 from oncofactor.errors import InputError
 from oncofactor.io.models import load_model, save_model
-from oncofactor.io.tables import read_table
-from oncofactor.io.tumour_cohort import cohort_files, read_tumour_cohort
+from oncofactor.io.signatures.tumour_cohort import cohort_files, read_tumour_cohort
+from oncofactor.io.tables.reading import read_table
 from oncofactor.signatures.tumours.cohort import RESERVED_PROJECTS
 from oncofactor.signatures.tumours.predict import predict_tumours
 from oncofactor.signatures.tumours.training import build_tumour_model, thin

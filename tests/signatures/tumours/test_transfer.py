@@ -4,12 +4,12 @@ import pandas as pd
 import pytest
 
 from oncofactor.errors import InputError
-from oncofactor.io.catalogues import read_catalogue
-from oncofactor.io.labels import read_labels
+from oncofactor.io.signatures.catalogues import read_catalogue
+from oncofactor.io.signatures.labels import read_labels
 from oncofactor.signatures.channels import ID83
-from oncofactor.signatures.predict import predict_samples
 from oncofactor.signatures.simulation import simulate_classes
-from oncofactor.signatures.train import train_signatures
+from oncofactor.signatures.supervised.predict import predict_samples
+from oncofactor.signatures.supervised.train import train_signatures
 from oncofactor.signatures.tumours.predict import predict_tumours
 
 

@@ -11,8 +11,8 @@ import click
 from oncofactor.cli.options import INPUT_FILE, INPUT_PATH
 
 if TYPE_CHECKING:
+    from oncofactor.biomarkers.enrichment.queries import Queries
     from oncofactor.biomarkers.genes import GeneNames
-    from oncofactor.biomarkers.queries import Queries
     from oncofactor.cli.job import Job
 
 _PARAMETERS = (
@@ -35,9 +35,9 @@ def query_options(function: Callable[..., None]) -> Callable[..., None]:
 
 def read_genes(job: Job, genes: Path, hgnc: Path | None, **options: Any) -> tuple[Queries, GeneNames]:
     """The queries and the HGNC names."""
-    from oncofactor.io.gene_lists import MODULE_FILES, read_queries
-    from oncofactor.io.genes import read_gene_names
-    from oncofactor.io.resources import cached
+    from oncofactor.io.knowledge.gene_lists import MODULE_FILES, read_queries
+    from oncofactor.io.knowledge.genes import read_gene_names
+    from oncofactor.io.knowledge.resources import cached
 
     hgnc = hgnc or cached("hgnc")
     job.add_inputs(*(genes / name for name in MODULE_FILES), *filter(None, [hgnc]))

@@ -32,7 +32,7 @@ def command(
 
     Values are used on the scale that the file has. Each patient counts once, and normal tissue is left out.
     """
-    from oncofactor.biomarkers.correlation import correlate_genes
+    from oncofactor.biomarkers.patients.correlation import correlate_genes
 
     result = correlate_genes(**read_cohort(job, expression, clinical, probes, hgnc), **options)
     job.finish(result, report=lambda: oncofactor.report.correlation_report(result))

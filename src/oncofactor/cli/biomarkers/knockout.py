@@ -33,12 +33,12 @@ def command(
     Or it is DepMap's CRISPRGeneEffect table, the folder that holds it, or a summary with each gene's
     mean_gene_effect; each gene is then called selective for a lineage, common-essential, or neither.
     """
-    from oncofactor.biomarkers.competition import analyse_competition
-    from oncofactor.biomarkers.dependency import classify_dependencies
-    from oncofactor.io.cohorts import read_clinical
-    from oncofactor.io.genes import read_gene_names
-    from oncofactor.io.knockouts import find_release_file, is_competition_assay, read_gene_effects
-    from oncofactor.io.resources import cached
+    from oncofactor.biomarkers.knockouts.competition import analyse_competition
+    from oncofactor.biomarkers.knockouts.dependency import classify_dependencies
+    from oncofactor.io.knowledge.genes import read_gene_names
+    from oncofactor.io.knowledge.resources import cached
+    from oncofactor.io.omics.cohorts import read_clinical
+    from oncofactor.io.omics.knockouts import find_release_file, is_competition_assay, read_gene_effects
 
     if file.is_file() and is_competition_assay(file):
         if models or genes or lineage:

@@ -27,8 +27,8 @@ def command(job: Job, sets: tuple[str, ...], min_size: int, **query: Any) -> Non
     GENES is a `modules fit` folder (a query for each module), a gene list, a differential-expression table, or a GMT
     file in which the sets QUERY|up and QUERY|down make one signed query.
     """
-    from oncofactor.biomarkers.pathways import find_pathways
-    from oncofactor.io.gene_lists import locate, read_collections
+    from oncofactor.biomarkers.enrichment.pathways import find_pathways
+    from oncofactor.io.knowledge.gene_lists import locate, read_collections
 
     files = [locate(name) for name in sets]
     job.add_inputs(*files)

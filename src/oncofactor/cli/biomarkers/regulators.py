@@ -44,9 +44,9 @@ def command(
     file in which the sets QUERY|up and QUERY|down make one signed query. A network is CollecTRI, TRRUST, SIGNOR,
     OmniPath, STRING, BioGRID or HuRI as published, or a table of source, target and weight.
     """
-    from oncofactor.biomarkers.regulators import find_regulators
-    from oncofactor.biomarkers.subnetworks import extract_subnetwork, leading_subnetworks
-    from oncofactor.io.networks import file_stem, locate_networks, read_network, write_graphml
+    from oncofactor.biomarkers.enrichment.regulators import find_regulators
+    from oncofactor.biomarkers.enrichment.subnetworks import extract_subnetwork, leading_subnetworks
+    from oncofactor.io.knowledge.networks import file_stem, locate_networks, read_network, write_graphml
 
     files = locate_networks(network)
     job.add_inputs(*files)

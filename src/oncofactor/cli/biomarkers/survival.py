@@ -43,8 +43,8 @@ def command(
     Gives Kaplan-Meier curves, the log-rank test, hazard ratios from Cox regression, and FDR across the genes. Each
     patient counts once, and normal tissue is left out.
     """
-    from oncofactor.biomarkers.survival import analyse_survival
-    from oncofactor.io.cohorts import read_clinical
+    from oncofactor.biomarkers.patients.survival import analyse_survival
+    from oncofactor.io.omics.cohorts import read_clinical
 
     cohort = read_cohort(job, expression, clinical, probes, hgnc)
     if cohort["clinical"] is None:

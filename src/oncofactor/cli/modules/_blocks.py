@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from oncofactor.cli.job import Job
-    from oncofactor.io.block_files import BlockSpec
-    from oncofactor.io.blocks import BlockOptions
+    from oncofactor.io.omics.block_files import BlockSpec
+    from oncofactor.io.omics.blocks import BlockOptions
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class BlockInput:
 
     def read(self, features: Mapping[str, pd.Index] | None = None) -> dict[str, pd.DataFrame]:
         """The blocks by name; to project, give the model's `features`."""
-        from oncofactor.io.blocks import read_blocks
+        from oncofactor.io.omics.blocks import read_blocks
 
         return read_blocks(self.specs, self.options, features)
 
@@ -41,7 +41,7 @@ class BlockInput:
     ) -> None:
         """Write the file that `save_as_option` asks for, if any: a copy of the input if that is one such file."""
         if file_type:
-            from oncofactor.io.annotated import write_annotated
+            from oncofactor.io.omics.annotated import write_annotated
 
             spec = self.specs[0]
             renamed = self.options.id_length or (file_type == "h5mu" and spec.name)
@@ -51,7 +51,7 @@ class BlockInput:
 
 
 def _spec(text: str) -> BlockSpec:
-    from oncofactor.io.block_files import parse_spec
+    from oncofactor.io.omics.block_files import parse_spec
 
     return parse_spec(text)
 
@@ -71,7 +71,7 @@ def _counts(context: click.Context, option: click.Parameter, texts: tuple[str, .
 
 def _installed(context: click.Context, option: click.Parameter, file_type: str | None) -> str | None:
     if file_type:
-        from oncofactor.io.annotated import library_for
+        from oncofactor.io.omics.annotated import library_for
 
         library_for(file_type)
     return file_type
@@ -133,7 +133,7 @@ def block_options(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def gather(*arguments: Any, blocks: tuple[BlockSpec, ...], **options: Any) -> None:
-        from oncofactor.io.blocks import BlockOptions
+        from oncofactor.io.omics.blocks import BlockOptions
 
         own = {name: options.pop(name) for name in BlockOptions.__dataclass_fields__}
         function(*arguments, blocks=BlockInput(blocks, BlockOptions(**own)), **options)

@@ -93,7 +93,7 @@ class AnnotationInput:
 
     def read(self, id_length: int | None) -> pd.DataFrame | None:
         """The table, indexed by sample."""
-        from oncofactor.io.annotations import read_annotations
+        from oncofactor.io.omics.annotations import read_annotations
 
         return read_annotations(self.path, self.columns, id_length=id_length) if self.path else None
 
@@ -125,7 +125,7 @@ def annotation_options(function: Command) -> Command:
 
 def write_filled(job: Job, blocks: Iterable[str], filled: Callable[[str], pd.DataFrame]) -> None:
     """Write each block, filled in, under a name that every file system takes."""
-    from oncofactor.io.writing import write_table
+    from oncofactor.io.tables.writing import write_table
 
     taken: set[str] = set()
     for block in blocks:

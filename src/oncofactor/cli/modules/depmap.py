@@ -37,7 +37,7 @@ def command(
     Writes expression, mutation, cnv_amp, cnv_loss, tumour_type and, with --drugs, drug_sensitivity, as TSV files that
     `modules fit` takes with no further option.
     """
-    from oncofactor.io.depmap import read_depmap, read_drug_screen
+    from oncofactor.io.omics.depmap import read_depmap, read_drug_screen
     from oncofactor.modules.depmap import depmap_blocks
 
     screen = read_drug_screen(drugs, drug_value) if drugs else None

@@ -14,7 +14,7 @@ def command(names: tuple[str, ...], mirror: str | None, quiet: bool) -> None:
 
     A file that is already there is checked and not downloaded again. ONCOFACTOR_CACHE sets the cache folder.
     """
-    from oncofactor.io.resources import fetch, resource_name
+    from oncofactor.io.knowledge.resources import fetch, resource_name
 
     with collect_notes(quiet=quiet):
         for name in dict.fromkeys([resource_name(name) for name in names]):

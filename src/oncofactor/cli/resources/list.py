@@ -7,8 +7,8 @@ import click
 @click.option("--addresses", is_flag=True, help="Also show each file's address and checksum.")
 def command(addresses: bool) -> None:
     """List what can be fetched, with each licence and what the cache holds."""
-    from oncofactor.io.resource_list import RESOURCES
-    from oncofactor.io.resources import cache_folder, cached
+    from oncofactor.io.knowledge.resource_list import RESOURCES
+    from oncofactor.io.knowledge.resources import cache_folder, cached
 
     for name, resource in RESOURCES.items():
         size = sum(download.size or 0 for download in resource.downloads)

@@ -29,8 +29,8 @@ def command(job: Job, counts: Path, reference: Path, assay: str | None, assays: 
     """
     if assay and assays:
         raise click.UsageError("Give --assay or --assays, not both.")
-    from oncofactor.io.catalogues import read_assays, read_catalogue, read_signatures
-    from oncofactor.signatures.assign import assign_signatures
+    from oncofactor.io.signatures.catalogues import read_assays, read_catalogue, read_signatures
+    from oncofactor.signatures.fitting.assign import assign_signatures
 
     result = assign_signatures(
         read_catalogue(counts), read_signatures(reference), assay=read_assays(assays) if assays else assay, **options

@@ -57,9 +57,9 @@ def command(
     with FDR), and again without the tumours mutated in other genes of the signature's pathway. A gene and tumour
     that --genes does not list are wild type.
     """
-    from oncofactor.io.cohorts import read_clinical, read_pathways
-    from oncofactor.io.tables import read_matrix, read_table
-    from oncofactor.signatures.association import associate_exposures
+    from oncofactor.io.omics.cohorts import read_clinical, read_pathways
+    from oncofactor.io.tables.reading import read_matrix, read_table
+    from oncofactor.signatures.exposures.association import associate_exposures
 
     probabilities = read_matrix(predictions, skip_text_columns=True) if predictions else None
     result = associate_exposures(

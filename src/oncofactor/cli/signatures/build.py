@@ -19,7 +19,7 @@ def command(job: Job, folder: Path, hold_out: list[str] | None, restarts: int, s
     FOLDER holds the knockouts, genomes and exomes that the model card lists. `signatures predict --model` takes the
     result.
     """
-    from oncofactor.io.tumour_cohort import cohort_files, read_tumour_cohort
+    from oncofactor.io.signatures.tumour_cohort import cohort_files, read_tumour_cohort
     from oncofactor.signatures.tumours.training import build_tumour_model
 
     job.add_inputs(*cohort_files(folder))

@@ -20,8 +20,8 @@ def command(job: Job, signatures: Path, reference: Path, **options: str | None) 
 
     SIGNATURES is a table such as the signatures.tsv of `extract` or `train`.
     """
-    from oncofactor.io.catalogues import read_signatures
-    from oncofactor.signatures.compare import compare_signatures
+    from oncofactor.io.signatures.catalogues import read_signatures
+    from oncofactor.signatures.fitting.compare import compare_signatures
 
     result = compare_signatures(read_signatures(signatures), read_signatures(reference), **options)
     job.finish(result, report=lambda: oncofactor.report.comparison_report(result))

@@ -20,7 +20,7 @@ def command(job: Job, files: tuple[Path, ...], variants: dict[str, Any]) -> None
     FILES are VCF, MAF, ICGC or plain tables, or folders of them. With none, the files of --samples are read. A genome
     is needed, except for the substitutions of a table that has a context column.
     """
-    from oncofactor.io.mutations import count_variants, list_inputs
+    from oncofactor.io.variants.mutations import count_variants, list_inputs
 
     paths = list_inputs(files, variants["samples"])
     job.add_inputs(*paths)

@@ -22,9 +22,9 @@ def command(job: Job, counts: Path, labels: Path, **options: Any) -> None:
     The default predictor, supervised NMF, plain NMF with logistic regression, and logistic regression on profiles are
     compared on random splits of the replicates, and with whole clones and whole groups held out.
     """
-    from oncofactor.io.catalogues import read_catalogue
-    from oncofactor.io.labels import read_labels
-    from oncofactor.signatures.evaluate import evaluate_signatures
+    from oncofactor.io.signatures.catalogues import read_catalogue
+    from oncofactor.io.signatures.labels import read_labels
+    from oncofactor.signatures.supervised.evaluate import evaluate_signatures
 
     result = evaluate_signatures(read_catalogue(counts), read_labels(labels), **options)
     job.finish(result, report=lambda: oncofactor.report.evaluation_report(result))

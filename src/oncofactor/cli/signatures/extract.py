@@ -19,8 +19,8 @@ def command(job: Job, counts: Path, ranks: list[int], restarts: int, seed: int) 
     COUNTS is a table of mutation counts by channel, all from one assay. One k is recommended, by fit and by stability
     across restarts. `signatures compare` then relates the result to a reference.
     """
-    from oncofactor.io.catalogues import read_catalogue
-    from oncofactor.signatures.extract import extract_signatures
+    from oncofactor.io.signatures.catalogues import read_catalogue
+    from oncofactor.signatures.fitting.extract import extract_signatures
 
     result = extract_signatures(read_catalogue(counts), ranks, n_restarts=restarts, seed=seed)
     job.finish(result, report=lambda: oncofactor.report.extraction_report(result))

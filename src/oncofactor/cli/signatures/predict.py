@@ -44,11 +44,11 @@ def command(
     to be like its training samples; with --assay it is fitted together with the other processes of tumours. For
     research, not diagnosis.
     """
-    from oncofactor.io.catalogues import read_assays
     from oncofactor.io.models import load_model
-    from oncofactor.io.mutations import list_inputs, read_mutations
+    from oncofactor.io.signatures.catalogues import read_assays
+    from oncofactor.io.variants.mutations import list_inputs, read_mutations
     from oncofactor.signatures.assay import check_assay
-    from oncofactor.signatures.model import SignatureModel
+    from oncofactor.signatures.supervised.model import SignatureModel
     from oncofactor.signatures.tumours.model import TumourModel
     from oncofactor.signatures.tumours.predict import TumourPrediction, check_route, predict_tumours
 

@@ -24,9 +24,9 @@ def command(job: Job, counts: Path, labels: Path, **options: Any) -> None:
     COUNTS is a catalogue of mutations with any channels. Samples with no label are left out. The model, model.npz, is
     for `signatures predict --model`.
     """
-    from oncofactor.io.catalogues import read_catalogue
-    from oncofactor.io.labels import read_labels
-    from oncofactor.signatures.train import train_signatures
+    from oncofactor.io.signatures.catalogues import read_catalogue
+    from oncofactor.io.signatures.labels import read_labels
+    from oncofactor.signatures.supervised.train import train_signatures
 
     result = train_signatures(read_catalogue(counts), read_labels(labels), **options)
     job.finish(result, model=result.model, report=lambda: oncofactor.report.training_report(result))

@@ -40,9 +40,9 @@ def command(job: Job, counts: Path, labels: Path, **options: Any) -> None:
     Every combination is scored for accuracy, stability and reconstruction, with each group's replicates spread over
     the folds. The output holds all that `signatures train` writes.
     """
-    from oncofactor.io.catalogues import read_catalogue
-    from oncofactor.io.labels import read_labels
-    from oncofactor.signatures.tune import tune_signatures
+    from oncofactor.io.signatures.catalogues import read_catalogue
+    from oncofactor.io.signatures.labels import read_labels
+    from oncofactor.signatures.supervised.tune import tune_signatures
 
     result = tune_signatures(read_catalogue(counts), read_labels(labels), **options)
     job.finish(result, model=result.training.model, report=lambda: oncofactor.report.tuning_report(result))

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from oncofactor.signatures.labelled import NO_CALL
+from oncofactor.runtime.runner import run_parallel
+from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.tumours import evidence
 from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours
 from oncofactor.signatures.tumours.fitting import Findings, Flags, fit_cosines, fit_tumours
 from oncofactor.signatures.tumours.model import BURDEN_TERMS, STATUSES, TumourModel
-from oncofactor.solvers.likelihood import Floats
-from oncofactor.solvers.runner import run_parallel
+from oncofactor.solvers.counts.exposures import Floats
 
 DEFICIENT, PROFICIENT = "deficient", "proficient"
 MIN_COSINE = 0.85

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.signatures.channels import SBS96
-from oncofactor.signatures.extract import extract_signatures
+from oncofactor.signatures.fitting.extract import extract_signatures
 from oncofactor.signatures.tumours.cohort import TumourCohort
 from oncofactor.signatures.tumours.evidence import POLE_CONTRAST, POLE_EXCESS, looks_like_pole
 from oncofactor.signatures.tumours.fitting import as_genome, in_assay
 from oncofactor.signatures.tumours.model import BACKGROUND
-from oncofactor.solvers.likelihood import Floats, fit_exposures
+from oncofactor.solvers.counts.exposures import Floats, fit_exposures
 from oncofactor.solvers.matching import paired_cosines
-from oncofactor.solvers.supervised import shares
+from oncofactor.solvers.supervised.fit import shares
 
 N_BACKGROUNDS = 26
 N_MMR_SIGNATURES = 6

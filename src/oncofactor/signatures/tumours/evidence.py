@@ -10,8 +10,8 @@ import pandas as pd
 
 from oncofactor.signatures.channels import ID83, SBS96
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE, Flags, exome_ratios, in_assay
-from oncofactor.solvers.likelihood import Floats
-from oncofactor.solvers.supervised import shares
+from oncofactor.solvers.counts.exposures import Floats
+from oncofactor.solvers.supervised.fit import shares
 
 
 class Tumours(NamedTuple):

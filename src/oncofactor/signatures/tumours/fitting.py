@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from oncofactor.limits import plan
+from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import opportunity_ratios
 from oncofactor.signatures.channels import SBS96
-from oncofactor.solvers.bootstrap import bootstrap_intervals
-from oncofactor.solvers.likelihood import Floats, fit_exposures
-from oncofactor.solvers.supervised import shares
+from oncofactor.solvers.counts.bootstrap import bootstrap_intervals
+from oncofactor.solvers.counts.exposures import Floats, fit_exposures
+from oncofactor.solvers.supervised.fit import shares
 
 Flags = NDArray[np.bool_]
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
-from oncofactor.limits import plan
 from oncofactor.results import Result
+from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import Assay, sample_assays
 from oncofactor.signatures.channels import CHANNEL_SETS, ID83, SBS96, check_catalogue, complete_sets
-from oncofactor.signatures.labelled import NO_CALL
-from oncofactor.signatures.model import SignatureModel
-from oncofactor.signatures.predict import MIN_MUTATIONS, Prediction, predict_samples
+from oncofactor.signatures.supervised.labelled import NO_CALL
+from oncofactor.signatures.supervised.model import SignatureModel
+from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, Prediction, predict_samples
 from oncofactor.signatures.tumours.calls import DEFICIENT, PROFICIENT, call_statuses
 from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.fitting import exposure_intervals

@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from oncofactor.errors import InputError
 from oncofactor.results import Result
+from oncofactor.runtime.runner import single_threaded_blas
 from oncofactor.signatures.channels import ID83, SBS96, mutation_type_table
 from oncofactor.signatures.tumours import evidence
 from oncofactor.signatures.tumours.cohort import CREDITS, TumourCohort
@@ -19,9 +20,8 @@ from oncofactor.signatures.tumours.dictionary import FEWEST_MUTATIONS, capped_sp
 from oncofactor.signatures.tumours.evidence import REPEAT_INDELS, Tumours
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE, Flags, exome_ratios, fit_tumours
 from oncofactor.signatures.tumours.model import BURDEN_TERMS, INDEL_TERMS, STATUSES, TumourModel, substitution_terms
-from oncofactor.solvers.likelihood import Floats
-from oncofactor.solvers.runner import single_threaded_blas
-from oncofactor.solvers.supervised import shares
+from oncofactor.solvers.counts.exposures import Floats
+from oncofactor.solvers.supervised.fit import shares
 
 # The share of tumours taken to be deficient before their mutations are seen.
 PRIORS = {"MMRd": 0.2, "HRd": 0.1}

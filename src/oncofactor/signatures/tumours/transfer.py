@@ -12,15 +12,15 @@ import pandas as pd
 from oncofactor.errors import InputError, examples
 from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.channels import SBS96, channel_set, check_catalogue
-from oncofactor.signatures.labelled import NO_CALL
-from oncofactor.signatures.model import SignatureModel
-from oncofactor.signatures.predict import MIN_MUTATIONS, score_counts
+from oncofactor.signatures.supervised.labelled import NO_CALL
+from oncofactor.signatures.supervised.model import SignatureModel
+from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, score_counts
 from oncofactor.signatures.tumours.calls import POLE_NOTE, RULES, unfit_for_calls
 from oncofactor.signatures.tumours.evidence import Tumours, looks_like_pole
 from oncofactor.signatures.tumours.fitting import Findings, Flags, fit_cosines, fit_tumours, in_assay
 from oncofactor.signatures.tumours.model import BACKGROUND, STATUSES, TumourModel
-from oncofactor.solvers.likelihood import Floats
-from oncofactor.solvers.supervised import shares
+from oncofactor.solvers.counts.exposures import Floats
+from oncofactor.solvers.supervised.fit import shares
 
 log = logging.getLogger(__name__)
 

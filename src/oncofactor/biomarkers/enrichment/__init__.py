@@ -1,0 +1,1 @@
+"""Pathways and upstream regulators of lists of genes."""

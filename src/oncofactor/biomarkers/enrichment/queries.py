@@ -1,0 +1,152 @@
+"""Queries: the named lists of genes whose pathways and regulators are sought."""
+
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.biomarkers.enrichment.differential import QUERY_HEADERS, find_columns, select_differential
+from oncofactor.errors import InputError, examples
+from oncofactor.results import Result
+
+log = logging.getLogger(__name__)
+
+DEFAULT_NAME = "genes"
+DOWN_Z = -2.0
+_SIGNED_SET = re.compile(r"(.+)\|(up|down)", re.IGNORECASE)
+_EXPRESSION_BLOCK = re.compile(r"expr|(?<!mi)(?<!micro)rna|tpm|transcript", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Gene lists to interpret, and the measured genes that they were chosen from, if known.
+
+    `genes` has the columns `query`, `gene`, `direction` (1 up, -1 down, 0 unknown) and `member`. Only members count
+    in an overlap; the other rows lend their direction to the activation z.
+    """
+
+    names: tuple[str, ...]
+    genes: pd.DataFrame
+    universe: tuple[str, ...] | None = None
+
+
+def make_queries(
+    genes: Any,
+    *,
+    universe: Iterable[object] | None = None,
+    name: str = DEFAULT_NAME,
+    block: str | None = None,
+    max_q: float = 0.05,
+    min_log_fold: float = 0.0,
+    top: int | None = None,
+) -> Queries:
+    """Make queries of any of these:
+
+    - a list of gene names, or a Series of signed numbers by gene: one query called `name`;
+    - a differential-expression table: the genes within `max_q` and beyond `min_log_fold`, or the `top` ones,
+      with a query for each value of a `query`, `contrast`, `comparison` or `cluster` column;
+    - a mapping of names to gene lists, in which ``<query>|up`` and ``<query>|down`` make one signed query;
+    - the result of `fit_modules`: a query for each module, of its members in `block` (default: the expression block).
+
+    `universe` lists the measured genes. By default they are the table's rows or the block's features.
+    """
+    if isinstance(genes, pd.Series) and pd.api.types.is_float_dtype(genes):
+        genes = pd.DataFrame({"gene": genes.index, "score": genes.to_numpy()})
+    if isinstance(genes, Queries):
+        queries = genes
+    elif isinstance(genes, Result):
+        queries = module_queries(genes.tables(), block)
+    elif isinstance(genes, pd.DataFrame):
+        queries = _table_queries(genes, name, max_q=max_q, min_log_fold=min_log_fold, top=top)
+    else:
+        queries = _set_queries(genes if isinstance(genes, Mapping) else {name: genes})
+    return queries if universe is None else replace(queries, universe=tuple(_texts(universe)))
+
+
+def module_queries(tables: Mapping[str, pd.DataFrame], block: str | None = None) -> Queries:
+    """A query for each module, from a fit's tables `members` and `feature_contrasts`, or else `feature_factors`.
+
+    Members are all up, which says nothing about direction. So up to as many genes again, those that are lowest in
+    the module's samples against the others, are marked down; they are not members.
+    """
+    features = tables.get("feature_contrasts", tables.get("feature_factors"))
+    if features is None or "members" not in tables:
+        raise InputError(f"This is not the result of a modules fit: its tables are {examples(tables)}.")
+    features, members = _flat(features), _flat(tables["members"])
+    block = choose_block(features["block"].value_counts(), block)
+    features, members = features[features["block"] == block], members[members["block"] == block]
+    modules = [column for column in features.columns if column not in ("block", "feature")]
+    measured = np.array(features["feature"].astype(str).tolist(), dtype=object)
+    by_module = {module: _texts(group) for module, group in members.groupby("module")["feature"]}
+    lists = []
+    for module in modules:
+        up, contrast = by_module.get(module, []), features[module].to_numpy(dtype=float)
+        low = np.flatnonzero(contrast <= DOWN_Z)
+        lowest = low[np.argsort(contrast[low], kind="stable")[: len(up)]]
+        lists += [up, sorted(set(measured[lowest]) - set(up))]
+    rows = _rows([module for module in modules for _ in range(2)], lists, [1, -1] * len(modules))
+    return Queries(tuple(modules), rows.assign(member=rows["direction"] > 0), tuple(measured))
+
+
+def choose_block(widths: pd.Series, block: str | None) -> str:
+    """The block that holds gene expression: `block`, else the widest with a telling name, else the widest."""
+    if block is None:
+        named = widths[[bool(_EXPRESSION_BLOCK.search(str(name))) for name in widths.index]]
+        block = str((named if len(named) else widths).sort_index().idxmax())
+        if len(widths) > 1 and len(named) != 1:
+            log.warning("The block %r is taken to hold gene expression. Name another with --block.", block)
+    if block not in widths.index:
+        raise InputError(f"There is no block {block!r}. Choose from {examples(widths.index, 12)}.")
+    return block
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    return table.reset_index() if any(table.index.names) else table
+
+
+def _table_queries(table: pd.DataFrame, name: str, **selection: Any) -> Queries:
+    if len(find_columns(table, ("block", "feature"))) == 2:
+        raise InputError("This is one table of a modules fit. Give the whole result or its folder.")
+    if table.empty:
+        raise InputError("The table of genes has no rows.")
+    labels = find_columns(table, QUERY_HEADERS)
+    groups = table.groupby(labels[0].astype(str).to_numpy(), sort=False) if labels else [(name, table)]
+    selected = {query: select_differential(rows, **selection) for query, rows in groups}
+    lists, signs, _ = zip(*selected.values(), strict=True)
+    rows = _rows(list(selected), lists, [0] * len(lists)).assign(direction=np.concatenate(signs))
+    if rows.empty:
+        raise InputError("No gene of the table has changed enough. Relax --max-q or --min-log-fold, or use --top.")
+    measured = tuple(gene for _, _, genes in selected.values() for gene in genes)
+    return Queries(tuple(selected), rows, measured if all(genes for _, _, genes in selected.values()) else None)
+
+
+def _set_queries(sets: Mapping[str, Iterable[object]]) -> Queries:
+    names, directions, lists = [], [], []
+    for label, genes in sets.items():
+        signed = _SIGNED_SET.fullmatch(str(label))
+        names.append(signed[1] if signed else str(label))
+        directions.append((1 if signed[2].lower() == "up" else -1) if signed else 0)
+        lists.append(_texts(genes))
+    if not any(lists):
+        raise InputError("The gene list is empty. Give one gene name a line.")
+    return Queries(tuple(dict.fromkeys(names)), _rows(names, lists, directions))
+
+
+def _texts(genes: Iterable[object]) -> list[str]:
+    if isinstance(genes, str):
+        raise InputError(f"Give a list of gene names, not {genes[:60]!r}. oncofactor.io.read_queries reads files.")
+    genes = genes.tolist() if hasattr(genes, "tolist") else genes
+    texts = (str(gene).strip() for gene in genes if isinstance(gene, str) or not pd.isna(gene))
+    return [text for text in texts if text]
+
+
+def _rows(queries: Sequence[str], lists: Sequence[list[str]], directions: Sequence[int]) -> pd.DataFrame:
+    """The genes of `lists` as members, with the query and the direction of their list."""
+    owners = np.repeat(np.arange(len(lists)), [len(genes) for genes in lists])
+    genes = pd.Series([gene for genes in lists for gene in genes], dtype=object)
+    query, direction = pd.Index(queries).array.take(owners), np.array(directions, dtype=int)[owners]
+    return pd.DataFrame({"query": query, "gene": genes, "direction": direction, "member": True})

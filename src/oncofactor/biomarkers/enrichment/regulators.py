@@ -1,0 +1,224 @@
+"""Upstream regulators of queries, direct or through causal networks."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+from scipy.special import gammaln, xlogy
+
+from oncofactor.biomarkers.enrichment.activation import activation, bias, states
+from oncofactor.biomarkers.enrichment.causal import CausalTest, Hypotheses, make_hypotheses
+from oncofactor.biomarkers.enrichment.networks import INTERACTION, SIGNALLING, TRANSCRIPTION, Network, make_network
+from oncofactor.biomarkers.enrichment.queries import make_queries
+from oncofactor.biomarkers.enrichment.regulons import (
+    Regulons,
+    make_regulons,
+    query_matrices,
+    row_labels,
+    target_edges,
+    target_genes,
+)
+from oncofactor.biomarkers.enrichment.result import Findings, no_tests
+from oncofactor.biomarkers.enrichment.universe import MatchedQueries, match_queries
+from oncofactor.biomarkers.genes import GeneNames
+from oncofactor.errors import InputError
+from oncofactor.runtime.limits import plan
+from oncofactor.runtime.runner import run_parallel
+from oncofactor.stats.fdr import fdr
+from oncofactor.stats.overlap import SMALLEST_P, Counts, Floats, fisher_p
+
+log = logging.getLogger(__name__)
+
+DRAWS = 10_000
+QUERIES_AT_ONCE = 40
+LARGEST_OWN_FACTOR = 10.0
+COLUMNS = (
+    *("query", "regulator", "depth", "p", "q", "z", "state", "z_raw", "overlap", "targets"),
+    *("p_overlap", "p_hub", "in_query", "via", "genes"),
+)
+
+
+@dataclass(frozen=True, repr=False)
+class RegulatorResult(Findings):
+    """The result of `find_regulators`. `network` is in the same approved symbols as the tables."""
+
+    subject: ClassVar[str] = "regulator"
+
+    network: Network
+    names: GeneNames
+
+    @property
+    def path_kind(self) -> str:
+        """The kind of edge that causal paths follow."""
+        return SIGNALLING if (self.network.edges["kind"] == SIGNALLING).any() else TRANSCRIPTION
+
+
+def find_regulators(
+    genes: Any,
+    network: Any,
+    *,
+    depth: int = 1,
+    universe: Iterable[object] | None = None,
+    names: GeneNames | None = None,
+    min_targets: int = 1,
+    draws: int = DRAWS,
+    seed: int = 0,
+) -> RegulatorResult:
+    """Test every regulator of `network` as a cause of each query.
+
+    `genes` and `universe` are as for `make_queries`, and `network` as for `make_network`. At `depth` 2 or 3, genes
+    one or two signalling steps upstream of the regulators are tested too, against `draws` random queries.
+
+    `p_overlap` is Fisher's p, and `p_hub` the p among queries whose genes are as well connected. `p`, the ranking,
+    joins `p_hub` with whether the targets move together and whether the regulator's own gene is in the query.
+    The FDR is taken within a query and depth.
+    """
+    check_depth(depth, draws)
+    names = names or GeneNames()
+    network = make_network(network).translated(names)
+    edges = target_edges(network)
+    matched = match_queries(make_queries(genes, universe=universe), target_genes(edges), names)
+    regulons = make_regulons(edges, matched.measured, min_targets)
+    account = matched.account(regulons.genes)
+    active = np.flatnonzero(account["tested"])
+    if not len(active):
+        return RegulatorResult(no_tests(COLUMNS), account, matched, network, names)
+    hypotheses = make_hypotheses(_path_edges(network, edges), regulons.regulators, depth) if depth > 1 else None
+    roots = len(regulons.regulators) + (len(hypotheses.roots) if hypotheses else 0)
+    seconds = len(active) * 0.004 + (depth > 1) * draws * 2e-7 * account["tested"].sum()
+    plan("Testing regulators", seconds=seconds, memory=len(active) * roots * 600 + 2e8)
+    tests = _Tests(regulons, hypotheses, matched, draws, seed)
+    parts = run_parallel(tests.run, active.tolist(), label="queries" if depth > 1 else None)
+    table = pd.DataFrame({column: _concatenate([part[column] for part in parts]) for column in COLUMNS}, copy=False)
+    return RegulatorResult(table, account, matched, network, names)
+
+
+def check_depth(depth: int, draws: int) -> None:
+    """Refuse a depth or a number of draws that `find_regulators` cannot use."""
+    if depth not in (1, 2, 3) or draws < 1:
+        raise InputError(f"The depth must be 1, 2 or 3 and the draws at least 1, not {depth} and {draws}.")
+
+
+def _path_edges(network: Network, targets: pd.DataFrame) -> pd.DataFrame:
+    """The edges that lead from a root to the regulators: those of signalling, or else the regulators' own."""
+    if len(edges := network.of_kind(SIGNALLING)):
+        return edges
+    if (targets["kind"] == INTERACTION).any() or not targets["weight"].any():
+        raise InputError("Causal networks need signed, directed edges. Add SIGNOR or OmniPath, or use --depth 1.")
+    log.info("The network has no signalling edges, so causal paths follow regulators that transcribe each other.")
+    return targets
+
+
+class _Tests:
+    """Every test of one query at a time."""
+
+    def __init__(
+        self, regulons: Regulons, hypotheses: Hypotheses | None, matched: MatchedQueries, draws: int, seed: int
+    ) -> None:
+        if hypotheses is not None and not len(hypotheses.roots):
+            log.warning("No signed path leads to a regulator, so there are no causal networks.")
+            hypotheses = None
+        self._regulons, self._hypotheses, self._draws, self._seed = regulons, hypotheses, draws, seed
+        self._queries = matched.names
+        self._members, self._directions = query_matrices(matched, regulons.genes)
+        self._by_gene, self._symbols = regulons.links.T.tocsr(), pa.array(regulons.genes, pa.string())
+        self._direct = run_parallel(self._test_directly, range(0, len(matched.names), QUERIES_AT_ONCE))
+        self.roots, self._depths = regulons.regulators, np.ones(len(regulons.regulators), int)
+        if hypotheses is not None:
+            self.roots, self._depths = self.roots.append(hypotheses.roots), np.append(self._depths, hypotheses.depths)
+        self._families = [self._depths == depth for depth in np.unique(self._depths)]
+        self._labels = pa.array(self.roots, pa.string())
+        codes, distinct = pd.factorize(self.roots)
+        self._in_query = query_matrices(matched, pd.Index(distinct, dtype=object))[0].astype(bool).toarray()[:, codes]
+        self._own_measured = self.roots.isin(self.roots if matched.measured is None else matched.measured)
+
+    def run(self, query: int) -> dict[str, Any]:
+        """The columns of the query's rows, best first. Those of text are Arrow arrays."""
+        members = self._members.indices[slice(*self._members.indptr[query : query + 2])]
+        batch, row = divmod(query, QUERIES_AT_ONCE)
+        columns = {name: values[row] for name, values in self._direct[batch].items()}
+        columns["strength"] = np.zeros(len(columns["overlap"]))
+        genes = row_labels(self._by_gene[members].T.tocsr(), self._symbols.take(members))
+        via = pa.repeat("", len(genes))
+        if self._hypotheses is not None:
+            causal = self._causal(self._hypotheses, members, self._directions[[query]].toarray()[0].astype(float))
+            columns = {name: np.concatenate([values, causal[name]]) for name, values in columns.items()}
+            genes = pa.concat_arrays([genes, pa.repeat("", len(causal["via"]))])
+            via = pa.concat_arrays([via, causal["via"]])
+        in_query, families = self._in_query[query], self._families
+        p_targets = np.where(columns["p_hub"] < 1, np.clip(columns["p_hub"] / columns["weight"], SMALLEST_P, 1.0), 1.0)
+        p = np.concatenate([_join_own_gene(p_targets[one], in_query[one], self._own_measured[one]) for one in families])
+        q = np.concatenate([fdr(p[family]) for family in families])
+        columns |= {"regulator": self._labels, "depth": self._depths, "p": p, "q": q, "in_query": in_query}
+        columns |= {"query": pa.repeat(self._queries[query], len(p)), "genes": genes, "via": via}
+        columns["state"] = states(columns["z"], columns["signed"])
+        order = np.lexsort((-columns["strength"], columns["p_hub"], p))
+        return {name: columns[name].take(order) for name in COLUMNS}
+
+    def _test_directly(self, start: int) -> dict[str, Any]:
+        batch = slice(start, start + QUERIES_AT_ONCE)
+        return _direct_columns(self._regulons, self._members[batch], self._directions[batch])
+
+    def _causal(self, hypotheses: Hypotheses, members: Counts, directions: Floats) -> dict[str, Any]:
+        test = CausalTest(self._regulons, hypotheses, members, directions)
+        p_hub, strength = test.hub_p(self._draws, self._seed)
+        columns, moved = test.networks()
+        return {"p_hub": p_hub, "strength": strength, "weight": np.ones(len(p_hub)), **columns, **moved._asdict()}
+
+
+def _direct_columns(regulons: Regulons, members: sparse.csr_array, directions: sparse.csr_array) -> dict[str, Any]:
+    """The tests at depth 1, as (queries, regulators), from their genes as (queries, genes)."""
+    weights, moved = regulons.weights.T.tocsr(), abs(directions)
+    overlap, targets = (members @ regulons.links.T).toarray(), np.diff(regulons.links.indptr).astype(int)
+    signed, *sums = ((moved @ size).toarray() for size in (abs(weights).sign(), abs(weights), weights * weights))
+    chance = bias(directions.sum(axis=1), moved.sum(axis=1))[:, None] * regulons.sign_bias
+    drawn = np.array([regulons.by_stratum(genes) for genes in np.split(members.indices, members.indptr[1:-1])])
+    return {
+        "overlap": overlap,
+        "p_hub": regulons.null.mid_p(drawn, overlap),
+        "targets": np.broadcast_to(targets, overlap.shape),
+        "p_overlap": fisher_p(overlap, targets, members.sum(axis=1)[:, None], len(regulons.genes)),
+        "weight": _direction_weight(members * directions, weights.sign(), regulons.sign_bias),
+        **activation((directions @ weights).toarray(), signed, chance, (sums[0], sums[1]))._asdict(),
+    }
+
+
+def _direction_weight(moved: sparse.csr_array, signs: sparse.csr_array, sign_bias: Floats) -> Floats:
+    """Half of 1 plus the Bayes factor of "any share of the targets is consistent" against the share by chance.
+
+    Its mean is 1 under the null, whatever the overlap, so dividing by it keeps a p-value valid. `moved` (queries,
+    genes) has the members' directions, and `signs` is genes by regulators.
+    """
+    count = (abs(moved) @ abs(signs)).toarray()
+    consistent = (count + (moved @ signs).toarray()) / 2
+    chance = (1 + bias(moved.sum(axis=1), abs(moved).sum(axis=1))[:, None] * sign_bias) / 2
+    any_share = gammaln(consistent + 1) + gammaln(count - consistent + 1) - gammaln(count + 2)
+    log_factor = any_share - xlogy(consistent, chance) - xlogy(count - consistent, 1 - chance)
+    return np.where((chance > 0) & (chance < 1), (1 + np.exp(np.minimum(log_factor, 600))) / 2, 1.0)
+
+
+def _join_own_gene(p_targets: Floats, in_query: np.ndarray, measured: np.ndarray) -> Floats:
+    """Join the evidence of the targets with that of the regulator's own gene, and return the p of the product.
+
+    The targets' Bayes factor goes as 1 / sqrt(p). A true regulator is taken to be in the query half of the time and
+    otherwise as often as any other. So a regulator in the query ranks with one whose p is smaller by the square of
+    that Bayes factor. One that was not measured has a factor of 1.
+    """
+    share = in_query.sum() / max(measured.sum(), 1)
+    if share in (0, 1):
+        return p_targets
+    factors = np.array([1.0, 0.5, min((1 + 1 / share) / 2, LARGEST_OWN_FACTOR)]) ** 2
+    case = measured.astype(int) + in_query
+    product = p_targets / factors[case]
+    chances = np.bincount(case, minlength=3) / len(case)
+    joined = (np.minimum(product[:, None] * factors, 1.0) * chances).sum(axis=1)
+    return np.where(p_targets < 1, joined, 1.0)
+
+
+def _concatenate(parts: list[Any]) -> Any:
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.chunked_array(parts).to_pandas()

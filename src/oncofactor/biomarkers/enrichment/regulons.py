@@ -1,0 +1,110 @@
+"""The targets of each regulator among the measured genes, arranged for testing."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from oncofactor.biomarkers.enrichment.activation import bias
+from oncofactor.biomarkers.enrichment.networks import INTERACTION, SIGNALLING, TRANSCRIPTION, Network, merge_edges
+from oncofactor.biomarkers.enrichment.universe import MatchedQueries, join_labels
+from oncofactor.errors import InputError
+from oncofactor.stats.overlap import Counts, Floats, MatchedNull
+
+log = logging.getLogger(__name__)
+
+STRATA_PER_DOUBLING = 4
+SMALLEST_STRATUM = 15
+
+
+@dataclass(frozen=True)
+class Regulons:
+    """`links` (0 or 1) and `weights` (signed) are regulators by genes. Genes are stratified by in-degree."""
+
+    regulators: pd.Index
+    genes: pd.Index
+    links: sparse.csr_array
+    weights: sparse.csr_array
+    sign_bias: Floats
+    strata: Counts
+    null: MatchedNull
+
+    def by_stratum(self, members: Counts) -> Counts:
+        """How many of the genes at the positions `members` each stratum holds."""
+        return np.bincount(self.strata[members], minlength=self.strata.max() + 1)
+
+
+def incidence(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """A sparse matrix of the non-zero `values` whose row and column are not -1. Repeated cells are summed."""
+    kept = (rows >= 0) & (columns >= 0) & (values != 0)
+    return sparse.csr_array((values[kept], (rows[kept], columns[kept])), shape=shape)
+
+
+def query_matrices(matched: MatchedQueries, universe: pd.Index) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Membership (0 or 1) and direction (-1, 0 or 1) of the genes of `universe`, both (queries, genes)."""
+    rows, columns, members, directions = matched.cells(universe)
+    shape = (len(matched.names), len(universe))
+    return incidence(rows, columns, members, shape), incidence(rows, columns, directions, shape)
+
+
+def row_labels(matrix: sparse.csr_array, labels: pa.Array) -> pa.Array:
+    """The labels of each row's non-zero columns, joined by commas."""
+    matrix.sort_indices()
+    return join_labels(np.diff(matrix.indptr), labels.take(matrix.indices))
+
+
+def target_edges(network: Network) -> pd.DataFrame:
+    """The edges from regulators to their targets: those of transcription, or failing that the nearest kind."""
+    if len(edges := network.of_kind(TRANSCRIPTION)):
+        return edges
+    kind = SIGNALLING if len(network.of_kind(SIGNALLING)) else INTERACTION
+    edges = network.of_kind(kind)
+    if edges.empty:
+        raise InputError("The network has no edge between two different genes.")
+    log.warning(
+        "The network has no transcription edges, so a regulator's targets are its %s partners. To find regulators "
+        "of expression, add a network such as CollecTRI.",
+        kind,
+    )
+    if kind == SIGNALLING:
+        return edges
+    return pd.concat([edges, edges.assign(source=edges["target"], target=edges["source"])], ignore_index=True)
+
+
+def target_genes(edges: pd.DataFrame) -> dict[str, list[str]]:
+    """The distinct targets in each source of edges."""
+    return {origin: targets.unique().tolist() for origin, targets in edges.groupby("origin")["target"]}
+
+
+def make_regulons(edges: pd.DataFrame, measured: pd.Index | None, min_targets: int) -> Regulons:
+    """Regulons within the measured genes that have a regulator."""
+    pairs = merge_edges(edges if measured is None else edges[measured.get_indexer(edges["target"]) >= 0])
+    pairs = pairs[pairs.groupby("source")["target"].transform("size") >= min_targets]
+    if pairs.empty:
+        raise InputError(f"No regulator has {min_targets} or more measured targets. Lower --min-targets.")
+    (rows, regulators), (columns, genes) = (pd.factorize(pairs[end], sort=True) for end in ("source", "target"))
+    shape = (len(regulators), len(genes))
+    links = incidence(rows, columns, np.ones(len(pairs), int), shape)
+    weights = incidence(rows, columns, pairs["weight"].to_numpy(), shape)
+    strata = _stratify(links.sum(axis=0))
+    by_stratum = incidence(rows, strata[columns], np.ones(len(pairs), int), (len(regulators), strata.max() + 1))
+    sign_bias = bias(weights.sign().sum(axis=1), abs(weights.sign()).sum(axis=1))
+    regulators, genes = (pd.Index(labels, dtype=object) for labels in (regulators, genes))
+    null = MatchedNull(by_stratum.toarray(), np.bincount(strata))
+    return Regulons(regulators, genes, links, weights, sign_bias, strata, null)
+
+
+def _stratify(degrees: Counts) -> Counts:
+    """Strata of log in-degree, numbered from the least connected and merged until none is small."""
+    levels = np.floor(STRATA_PER_DOUBLING * np.log2(degrees)).astype(int)
+    counts = np.bincount(levels)
+    starts, held = [], 0
+    for level in range(len(counts) - 1, -1, -1):
+        held += counts[level]
+        if held >= SMALLEST_STRATUM:
+            starts.append(level)
+            held = 0
+    return np.searchsorted(starts[::-1][1:], levels, side="right")

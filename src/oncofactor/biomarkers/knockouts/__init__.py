@@ -1,0 +1,1 @@
+"""Evidence from CRISPR screens and competition assays."""

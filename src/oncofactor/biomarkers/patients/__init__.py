@@ -1,0 +1,1 @@
+"""Correlation and survival in cohorts of patients."""

@@ -1,0 +1,193 @@
+"""Survival by gene expression: Kaplan-Meier curves, the log-rank test and Cox regression."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from oncofactor.biomarkers.expression import genes_in_rows, listed, pick_genes
+from oncofactor.biomarkers.genes import GeneNames
+from oncofactor.biomarkers.patients.hazards import FEWEST_PATIENTS, fit_terms, screen_genes
+from oncofactor.biomarkers.patients.outcomes import read_covariates, read_events, read_times
+from oncofactor.errors import InputError, examples
+from oncofactor.results import Result
+from oncofactor.runtime.limits import plan
+from oncofactor.stats.intervals import Z_95
+from oncofactor.tables.cohort import Where, select_cohort
+
+log = logging.getLogger(__name__)
+
+FEW_EVENTS = 20
+MOST_CURVES = 50
+
+
+@dataclass(frozen=True, repr=False)
+class SurvivalResult(Result):
+    """One row of `table` for each gene, best first, and what is needed to draw any gene's curves."""
+
+    table: pd.DataFrame
+    expression: pd.DataFrame  # Genes by patients.
+    outcomes: pd.DataFrame  # `time` and `event` of each patient.
+    samples: pd.DataFrame
+    absent: list[str]
+    cut: str
+    time_label: str
+    covariates: pd.DataFrame  # Patients by terms.
+
+    def groups(self, gene: str) -> dict[str, pd.DataFrame]:
+        """The outcomes of the patients at or below the gene's cut (`low`) and above it (`high`)."""
+        values = self.expression.loc[gene].to_numpy()
+        cut = self.table.loc[self.table["gene"] == gene, "cut"].iloc[0]
+        return {"low": self.outcomes[values <= cut], "high": self.outcomes[values > cut]}
+
+    def curves(self, gene: str) -> dict[str, pd.DataFrame]:
+        """The Kaplan-Meier estimate of each of the gene's groups."""
+        return {name: kaplan_meier(group["time"], group["event"]) for name, group in self.groups(gene).items()}
+
+    def cox(self, gene: str) -> pd.DataFrame:
+        """Every term of the gene's Cox model: its expression and the covariates."""
+        return fit_terms(self.outcomes, self.covariates, self.expression.loc[gene].to_numpy())
+
+    def tested(self) -> pd.DataFrame:
+        """The rows of the genes that could be split into two groups."""
+        return self.table[self.table["p"].notna()]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"survival": self.table, "samples": self.samples}
+        genes = self.tested()["gene"].head(MOST_CURVES)
+        if curves := {(gene, name): curve for gene in genes for name, curve in self.curves(gene).items()}:
+            tables["curves"] = pd.concat(curves, names=["gene", "group", None]).reset_index(["gene", "group"])
+        if curves and self.covariates.shape[1]:
+            tables["cox"] = pd.concat({gene: self.cox(gene) for gene in genes}, names=["gene", None]).reset_index(
+                "gene"
+            )
+        return tables
+
+    def headline(self) -> dict[str, Any]:
+        return {
+            "n_patients": len(self.outcomes),
+            "n_events": int(self.outcomes["event"].sum()),
+            "n_genes": len(self.tested()),
+            "n_significant": int((self.table["q"] < 0.05).sum()),
+            "absent_genes": self.absent,
+        }
+
+    def describe(self) -> str:
+        figures = self.headline()
+        lines = [
+            f"{figures['n_significant']:,} of {figures['n_genes']:,} genes tested at the {self.cut} cut go with "
+            f"survival at FDR 5% ({figures['n_patients']:,} patients, {figures['n_events']:,} events)."
+        ]
+        for row in self.tested().head(3).itertuples():
+            lines.append(
+                f"{row.gene}: hazard ratio {row.hazard_ratio:.2f} (high over low), p = {row.p:.3g}, q = {row.q:.3g}"
+            )
+        return "\n".join(lines)
+
+
+def kaplan_meier(time: ArrayLike, event: ArrayLike) -> pd.DataFrame:
+    """At each distinct time: `at_risk`, `events`, `censored`, and `survival` with its 95% log-log interval."""
+    times, position, leaving = np.unique(np.asarray(time, dtype=np.float64), return_inverse=True, return_counts=True)
+    events = np.bincount(position, np.asarray(event, dtype=np.float64), len(times)).astype(np.int64)
+    at_risk = np.cumsum(leaving[::-1])[::-1]
+    survival = np.cumprod(1 - events / at_risk)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = Z_95 * np.sqrt(np.cumsum(events / (at_risk * (at_risk - events)))) / -np.log(survival)
+    spread = np.where((survival > 0) & (survival < 1), spread, 0.0)
+    return pd.DataFrame(
+        {
+            "time": times,
+            "at_risk": at_risk,
+            "events": events,
+            "censored": leaving - events,
+            "survival": survival,
+            "survival_low": survival ** np.exp(spread),
+            "survival_high": survival ** np.exp(-spread),
+        }
+    )
+
+
+def analyse_survival(
+    expression: pd.DataFrame,
+    clinical: pd.DataFrame,
+    *,
+    time: str | Iterable[str],
+    event: str,
+    genes: str | Iterable[str] | None = None,
+    cut: Literal["median", "best"] = "median",
+    covariates: str | Iterable[str] = (),
+    where: Where | None = None,
+    event_value: object = None,
+    patient: str | None = None,
+    probes: pd.Series | None = None,
+    names: GeneNames | None = None,
+    missing_ok: bool = False,
+    seed: int = 0,
+) -> SurvivalResult:
+    """Split the patients by each of `genes` (None: all), and test whether the two groups' survival differs.
+
+    `expression` is in either orientation, and `probes` maps its probes to genes. `time`, `event`, `covariates` and
+    `patient` name columns of `clinical`; of several `time` columns the first with a value counts. `event_value` is
+    the value or values that mean an event, where the coding leaves doubt. `where` keeps a subgroup, as in
+    ``{"treatment": "CHOP", "age": ">=60"}``. Genes that are not in the table are skipped; that none is there is an
+    error unless `missing_ok`.
+    """
+    if cut not in ("median", "best"):
+        raise InputError(f"cut is {cut!r}. Choose 'median' or 'best'.")
+    names, wanted = names or GeneNames(), None if genes is None else listed(genes)
+    times, adjusters = _columns(time, clinical), _columns(covariates, clinical)
+    table = genes_in_rows(expression, clinical, wanted or (), probes, names)
+    cohort = select_cohort(table.columns, clinical, where=where, patient=patient, needed=[*times, event])
+    outcomes = _outcomes(cohort.clinical, times, event, event_value)
+    samples = cohort.samples
+    samples.loc[(samples["left_out"] == "") & ~samples["sample"].isin(outcomes.index), "left_out"] = "no outcome"
+    positions = cohort.positions[cohort.clinical.index.get_indexer(outcomes.index)]
+    design = read_covariates(cohort.clinical.loc[outcomes.index], adjusters)
+    picked = pick_genes(table, positions, wanted, probes, names, missing_ok=missing_ok)
+    size = picked.values.size
+    plan("Survival", seconds=size * (3e-7 + 3e-8 * design.shape[1] ** 1.5), memory=size * 24)
+    result = pd.DataFrame({"gene": picked.genes, **screen_genes(picked.values, outcomes, design, cut, seed)})
+    if picked.features != picked.genes:
+        result["feature"] = picked.features
+    if len(untested := result["gene"][result["p"].isna()]):
+        log.info("Not tested, since their values give no two groups to compare: %s.", examples(untested))
+    result = result.sort_values(["p", "statistic", "gene"], ascending=[True, False, True], ignore_index=True)
+    values = pd.DataFrame(picked.values, index=picked.genes, columns=outcomes.index, copy=False)
+    return SurvivalResult(result, values, outcomes, samples, picked.absent, cut, " or ".join(times), design)
+
+
+def _columns(names: str | Iterable[str], clinical: pd.DataFrame) -> list[str]:
+    return [names] if isinstance(names, str) and names in clinical.columns else listed(names)
+
+
+def _outcomes(clinical: pd.DataFrame, times: list[str], event: str, event_value: Any) -> pd.DataFrame:
+    """`time` and `event` of the patients who have both, latest first."""
+    event_values = [] if event_value is None else listed(np.atleast_1d(event_value))
+    outcomes = pd.DataFrame({"time": read_times(clinical, times), "event": read_events(clinical, event, event_values)})
+    untimed = outcomes["time"].isna()
+    for code, kind in ((0, "censored patient"), (1, "patient with an event")):
+        if (group := outcomes["event"] == code).sum() > 1 and untimed[group].all() and not untimed.all():
+            raise InputError(
+                f"No {kind} has a time in {examples(times)}. If their times are in another column, name both, as in "
+                "--time days_to_death,days_to_last_follow_up."
+            )
+    known = outcomes.dropna()
+    if len(lost := outcomes.index.difference(known.index)):
+        log.info(
+            "Left out %s with no time or no event: %s.",
+            f"{len(lost):,} patient{'s' * (len(lost) > 1)}",
+            examples(lost, 3),
+        )
+    events = int(known["event"].sum())
+    if len(known) < FEWEST_PATIENTS or not events:
+        raise InputError(
+            f"{len(known)} patients have an outcome, with {events} events; the least is {FEWEST_PATIENTS} patients and "
+            "one event. Check the time and event columns and the filter."
+        )
+    if events < FEW_EVENTS:
+        log.warning("With only %d events, only a very large effect could be found.", events)
+    return known.sort_values("time", ascending=False, kind="stable")

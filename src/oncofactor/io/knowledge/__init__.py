@@ -1,0 +1,1 @@
+"""Gene names, gene sets and networks, and their downloads."""

@@ -1,0 +1,1 @@
+"""Measurements of samples, and what is known about the samples."""

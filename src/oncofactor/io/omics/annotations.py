@@ -1,0 +1,43 @@
+"""Tables of what is known about each sample."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from oncofactor.errors import InputError, examples
+from oncofactor.io.files import PathLike
+from oncofactor.io.tables.reading import read_table, to_numbers
+from oncofactor.modules.encoding import shorten_ids
+from oncofactor.tables.columns import find_column, require_column, to_categories
+
+# A column with more different numbers than this, and ten for each different word, holds numbers.
+_MOST_CODES = 12
+
+
+def read_annotations(
+    path: PathLike, columns: Sequence[str] | None = None, *, id_length: int | None = None
+) -> pd.DataFrame:
+    """Read `columns`, or all, as numbers or categories, indexed by the column `sample` or else the first."""
+    table = read_table(path)
+    key = find_column(table, "sample") or table.columns[0]
+    names = [require_column(table, name) for name in columns] if columns else [n for n in table if n and n != key]
+    if not names:
+        raise InputError(f"{path} has only sample ids. Add a column for each annotation.")
+    if repeated := [name for name in (key, *names) if name and list(table.columns).count(name) > 1]:
+        raise InputError(f"{path} has columns more than once: {examples(set(repeated))}. Rename or remove the others.")
+    ids = pd.Index(table.iloc[:, list(table.columns).index(key)], name="sample")
+    annotations = pd.DataFrame({name: _numbers_or_categories(table, name) for name in names}).set_axis(ids)
+    return shorten_ids(annotations, id_length) if id_length else annotations
+
+
+def _numbers_or_categories(table: pd.DataFrame, column: str) -> pd.Series:
+    try:
+        return to_numbers(table, column)
+    except InputError:
+        categories = to_categories(table, column)
+        numeric = pd.Series(categories.dropna().unique(), dtype=object).str.fullmatch(r"[-+\d.,]+")
+        if numeric.sum() > max(_MOST_CODES, 10 * (len(numeric) - numeric.sum())):
+            raise
+        return categories

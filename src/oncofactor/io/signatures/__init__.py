@@ -1,0 +1,1 @@
+"""Catalogues, signatures and their samples' labels."""

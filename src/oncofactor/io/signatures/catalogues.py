@@ -1,0 +1,136 @@
+"""Read catalogues of mutations and sets of signatures, in the layouts of the common tools."""
+
+import logging
+from itertools import dropwhile
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from oncofactor.errors import InputError, examples
+from oncofactor.io.files import PathLike
+from oncofactor.io.tables.layout import NUMBER, read_layout
+from oncofactor.io.tables.reading import read_matrix, read_table, to_numbers
+from oncofactor.signatures.assay import check_assay
+from oncofactor.signatures.channels import check_catalogue, complete_sets, count_channels, recognise
+from oncofactor.signatures.fitting.reference import check_signatures
+from oncofactor.tables.columns import column_key, find_column
+
+log = logging.getLogger(__name__)
+
+_ROW_HEADINGS = ("sample", "samples", "sampleid", "samplename", "tumorsamplebarcode", "signature", "signatures")
+_NUMBERED_LABELS = ("indelsize", "repeatmhsize")  # PCAWG's indels
+_CHANNEL_HEADINGS = ("mutationtype", "mutationtypes", "type", "channel", "channels")
+_THOUSANDS_POINT = r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
+
+
+def read_catalogue(path: PathLike) -> pd.DataFrame:
+    """Read counts or frequencies as samples by channels, whichever way round the file has them.
+
+    Standard channels get SigProfiler's spelling and order. Any other channels keep their names, and are taken to be
+    the rows of the file unless its first column is headed ``sample``.
+    """
+    table = _read_numbers(path)
+    _refuse_thousands_points(table, path)
+    heading = column_key(str(table.index.names[0]))
+    table = table.set_axis(_row_names(table.index))
+    in_rows, in_columns = count_channels(table.index), count_channels(table.columns)
+    if in_rows > in_columns or (in_rows == in_columns and heading not in _ROW_HEADINGS):
+        table = table.T
+        if not in_rows and heading not in _CHANNEL_HEADINGS:
+            log.info("%s has no standard channels. Its rows, %s, are taken as channels.", path, examples(table, 3))
+    table.attrs["source"] = str(path)
+    table = check_catalogue(table)
+    others = [name for name, channel in zip(table.columns, recognise(table.columns), strict=True) if not channel]
+    if others and (kinds := complete_sets(table.columns)):
+        log.warning("%s has %s besides %s. Remove them unless they are channels.", path, examples(others), kinds[0])
+    return table.rename_axis(index="sample", columns=None)
+
+
+def read_signatures(path: PathLike) -> pd.DataFrame:
+    """Read signatures by channels, in any layout of `read_catalogue`, each scaled to sum to 1."""
+    signatures = check_signatures(read_catalogue(path), name=str(path))
+    signatures.attrs["source"] = str(path)
+    return signatures
+
+
+def read_assays(path: PathLike) -> "pd.Series[str]":
+    """Read ``genome`` or ``exome`` for each sample: the first column names it, and `assay` or the second says which."""
+    table = read_table(path)
+    if table.shape[1] < 2:
+        raise InputError(f"{path} has one column. Give two: the sample, and its assay (genome or exome).")
+    assays = table[find_column(table, "assay") or table.columns[1]]
+    samples = table[find_column(table, "sample") or table.columns[0]]
+    if len(lines := samples.index[samples.duplicated() | (samples == "")]):
+        raise InputError(f"{path}, line {lines[0]}: the sample is unnamed or repeated. Give each sample one row.")
+    known = {}
+    for line, assay in assays.drop_duplicates().items():
+        try:
+            known[assay] = check_assay(assay)
+        except InputError as error:
+            raise InputError(f"{path}, line {line}: {error}") from None
+    return pd.Series(assays.map(known).to_numpy(), pd.Index(samples, name="sample"), name="assay")
+
+
+def _read_numbers(path: PathLike) -> pd.DataFrame:
+    """The table as it lies in the file, indexed by its labels.
+
+    They are the first column and the text that follows it, but no remarks further on: the samples before those are
+    data. Only if the channels show that the first column is data too are the labels looked for in the last.
+    """
+    names, rectangles = read_layout(path, header=True, comments=("#",), allow_short_rows=False)
+    rows = next(rectangle for rectangle in rectangles if len(rectangle.lines))
+    first, last = (rows.column(at)[:200].to_pylist() for at in (0, len(names) - 1))
+    if _has_numbers(first) and _is_text(last) and names[0] and (count_channels(last) or count_channels(names[:1])):
+        text = read_table(path)
+        numbers = [to_numbers(text.iloc[:, [at]], name) for at, name in enumerate(text.columns[:-1])]
+        return pd.concat(numbers, axis=1).set_axis(pd.Index(text.iloc[:, -1]))
+    columns = [(column_key(name), rows.column(at)[:200].to_pylist()) for at, name in enumerate(names[:10])]
+    are_labels = [
+        name in _NUMBERED_LABELS or _is_text(cells)
+        for name, cells in dropwhile(lambda column: not column[0] and not any(column[1]), columns)
+    ]
+    return read_matrix(path, label_columns=1 + [*are_labels[1:-1], False].index(False), skip_text_columns=True)
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    return any(NUMBER.fullmatch(cell.strip()) for cell in cells)
+
+
+def _is_text(cells: list[str]) -> bool:
+    return any(cells) and not _has_numbers(cells)
+
+
+def _refuse_thousands_points(table: pd.DataFrame, path: PathLike) -> None:
+    """Refuse whole numbers under 1,000 among which the only points are like those of 1.503 and 2.000.
+
+    This takes the file's text, because 2.000 has become a whole number in `table`.
+    """
+    if (table.to_numpy() >= 1000).any():
+        return
+    names, rectangles = read_layout(path, header=True, comments=("#",), allow_short_rows=False)
+    wanted, suspects = pd.Index(names).isin(table.columns), []
+    for rectangle in rectangles:
+        if b"." not in rectangle.cells.buffers()[2].to_pybytes():
+            continue
+        cells = rectangle.columns(wanted)
+        places = np.flatnonzero(pc.match_substring(cells, "."))
+        if not pc.all(pc.match_substring_regex(cells.take(places), _THOUSANDS_POINT), min_count=0).as_py():
+            return
+        suspects += [(rectangle.lines[at // wanted.sum()], cells[at].as_py()) for at in places[:1]]
+    if suspects:
+        line, cell = suspects[0]
+        raise InputError(
+            f"{path}, line {line}: {cell!r} stands among whole numbers, so its point may separate thousands. "
+            "Save the counts with no thousands separator."
+        )
+
+
+def _row_names(index: pd.Index) -> pd.Index:
+    """One name from several label columns: the one, or the whole, that names channels; else one that is unique."""
+    if index.nlevels == 1:
+        return index
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    joined = pd.Index([" ".join(labels) for labels in index])
+    best = max([*levels, joined], key=count_channels)
+    return best if count_channels(best) else next((level for level in levels if level.is_unique), joined)

@@ -1,0 +1,142 @@
+"""The report of `signatures associate`."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from oncofactor.report.biomarkers.survival import add_left_out
+from oncofactor.report.figures import GREY, PALETTE, heat_map, label, labels, new_figure
+from oncofactor.report.page import Page
+from oncofactor.signatures.exposures.association import AssociationResult
+
+MOST_SIGNATURES = 5
+MOST_GENES = 12
+MOST_LABELS = 6
+MOST_MAPPED_GENES = 25
+MOST_STATUSES = 4
+
+
+def association_report(result: AssociationResult, predictions: pd.DataFrame | None = None) -> Page:
+    """A figure for each signature that genes go with, their co-occurrence, and the tables.
+
+    `predictions` is indexed by sample; its column ``p_<signature>`` is drawn below the signature's share.
+    """
+    page = Page("Genes that go with each signature", result.describe())
+    page.facts({"Tumours": len(result.shares), "Genes": result.table["gene"].nunique()})
+    best = result.table.dropna(subset="p").sort_values("p", kind="stable")
+    found = best[best["q"] < 0.05] if (best["q"] < 0.05).any() else best.head(1)
+    for signature in found["signature"].unique()[:MOST_SIGNATURES]:
+        caption = (
+            "Left: each gene's Mann-Whitney statistics; below the diagonal, its mutated tumours have more of the "
+            "signature. Right: tumours in order of the signature's share, above the status of the leading genes and "
+            "of any gene that goes clearly the other way."
+        )
+        draw = partial(association_figure, result, signature, predictions)
+        page.section(signature).figure(f"association_{signature}", draw, caption)
+    columns = ["signature", "gene", "n_mutated", "mean_mutated", "mean_wild_type", "auc", "p", "q"]
+    page.section("All tests").table(
+        result.table[[*columns, "pathway_excluded", "n_mutated_alone", "p_alone", "q_alone"]],
+        "auc is the chance that a mutated tumour has the higher share. The _alone columns leave out the tumours "
+        "mutated in another gene of the excluded pathway.",
+    )
+    if len(result.cooccurrence):
+        draw = partial(_jaccard, result.cooccurrence, best["gene"].unique()[:MOST_MAPPED_GENES])
+        caption = "Tumours mutated in both genes, as a share of those mutated in either, for the leading genes."
+        page.section("Co-occurrence").figure("cooccurrence", draw, caption).table(result.cooccurrence, rows=10)
+    return add_left_out(page, result.samples)
+
+
+def association_figure(result: AssociationResult, signature: str, predictions: pd.DataFrame | None = None) -> Figure:
+    """U1 against U2 for every gene, beside the tumours' shares and mutations, as in Goossens et al.'s Figure 5."""
+    table = result.table[(result.table["signature"] == signature) & result.table["p"].notna()]
+    leading = table.head(int(np.clip((table["p"] <= 0.05).sum(), 5, MOST_GENES)))
+    opposite = table[table["p"] > 1 - 0.05 / len(table)].tail(2).drop(leading.index, errors="ignore")
+    shares = result.shares[signature].sort_values(ascending=False, kind="stable")
+    tracks = {"Share": shares}
+    if predictions is not None and (column := f"p_{signature}") in predictions:
+        tracks["Probability"] = predictions[column][~predictions.index.duplicated()].reindex(shares.index)
+    genes = pd.concat([leading, opposite])
+    figure = Figure(figsize=(10.5, 4.3))
+    grid = figure.add_gridspec(len(tracks) + 1, 2, width_ratios=[1, 1.9], height_ratios=[1] * len(tracks) + [4])
+    _statistics(figure.add_subplot(grid[:, 0]), table, pd.concat([leading.head(MOST_LABELS), opposite]))
+    for row, (name, values) in enumerate(tracks.items()):
+        axes = figure.add_subplot(grid[row, 1])
+        heights = np.append(values.fillna(0), 0)
+        axes.fill_between(range(len(heights)), heights, step="post", color="#444444", linewidth=0, rasterized=True)
+        axes.set(xlim=(0, len(values)), ylim=(0, 1), xticks=[], yticks=[0, 1], title="" if row else label(signature))
+        axes.set_ylabel(name, rotation=0, ha="right", va="center")
+    _statuses(figure.add_subplot(grid[-1, 1]), result.mutations, genes, shares.index)
+    return figure
+
+
+def _statistics(axes: Axes, table: pd.DataFrame, named: pd.DataFrame) -> None:
+    top = 1.08 * table[["u1", "u2"]].max(axis=None)
+    found = table["q"] < 0.05
+    axes.plot([0, top], [0, top], color=GREY, linewidth=0.8, linestyle="--")
+    rest = table[~found]
+    axes.plot(
+        rest["u1"],
+        rest["u2"],
+        "o",
+        color=GREY,
+        markersize=3.5,
+        alpha=0.7,
+        rasterized=len(rest) > 500,
+        label="Other genes",
+    )
+    axes.plot(table["u1"][found], table["u2"][found], "D", color=PALETTE[1], markersize=4.5, label="FDR 5%")
+    for side, group in named.groupby(named["u1"] > named["u2"]):
+        height = -np.inf
+        for row in group.sort_values("u2").itertuples():
+            height = max(row.u2, height + 0.05 * top, 0.03 * top)
+            if side:  # Clear of the diagonal, and so of the other genes.
+                place = (min(max(row.u1 + 0.05 * top, height + 0.25 * top), 0.95 * top), height + 0.03 * top)
+            else:
+                place = (max(row.u1 - 0.15 * top, 0.02 * top), min(height + 0.1 * top, 0.96 * top))
+            line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": (0, 0.5) if side else (0.5, 0)}
+            axes.annotate(label(row.gene, 14), (row.u1, row.u2), place, fontsize=8, va="center", arrowprops=line)
+    axes.set(xlim=(0, top), ylim=(0, top), xlabel="U1 (mutated tumours)", ylabel="U2 (wild-type tumours)")
+    axes.locator_params(nbins=4)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.2)
+
+
+def _statuses(axes: Axes, mutations: pd.DataFrame, genes: pd.DataFrame, tumours: pd.Index) -> None:
+    shown = mutations[mutations["gene"].isin(genes["gene"])]
+    kinds = shown["status"].value_counts().index[:MOST_STATUSES].sort_values()
+    names = [*labels(kinds, 20), *["other"] * (len(kinds) < shown["status"].nunique())]
+    codes = np.where(shown["status"].isin(kinds), kinds.get_indexer(shown["status"]), len(kinds))
+    x, y = tumours.get_indexer(shown["sample"]) + 0.5, pd.Index(genes["gene"]).get_indexer(shown["gene"])
+    shades = [PALETTE[5], "#000000", PALETTE[4], PALETTE[2], PALETTE[3]]
+    axes.barh(range(len(genes)), len(tumours), height=0.84, color="#F4F4F4")
+    # Lines and not an image, which would drop tumours wherever there are more of them than pixels.
+    style: dict[str, Any] = {
+        "linewidth": max(380 / len(tumours), 0.55),
+        "solid_capstyle": "butt",
+        "rasterized": len(shown) > 5_000,
+    }
+    for code in range(len(names)):
+        own = codes == code
+        axes.plot(np.repeat(x[own], 3), (y[own, None] + [-0.42, 0.42, np.nan]).ravel(), color=shades[code], **style)
+    axes.set_yticks(range(len(genes)), labels(genes["gene"], 16))
+    axes.set(xlabel="Tumours", xlim=(0, len(tumours)), ylim=(len(genes) - 0.5, -0.5))
+    right = axes.secondary_yaxis("right")
+    right.set_yticks(
+        range(len(genes)), [f"q = {row.q:.2g}" if row.p < 0.5 else "other way" for row in genes.itertuples()]
+    )
+    for axis in (axes, right):
+        axis.tick_params(axis="y", length=0, labelsize=8)
+        axis.spines[:].set_visible(False)
+    handles = [Patch(color=shade, label=name) for shade, name in zip(shades, names, strict=False)]
+    axes.figure.legend(handles=handles, loc="outside lower right", ncols=len(handles) or 1)
+
+
+def _jaccard(pairs: pd.DataFrame, genes: np.ndarray) -> Figure:
+    half = pairs.pivot(index="gene_a", columns="gene_b", values="jaccard").reindex(index=genes, columns=genes)
+    figure, axes = new_figure(2.6 + 0.17 * len(genes), 1.6 + 0.17 * len(genes))
+    heat_map(axes, half.fillna(half.T), legend="Jaccard index", vmin=0)
+    return figure

@@ -1,0 +1,68 @@
+"""Estimates before long work, and refusal of work that cannot fit in memory."""
+
+import functools
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from oncofactor.errors import InputError
+from oncofactor.runtime.runner import available_threads
+
+log = logging.getLogger(__name__)
+
+LONG_RUN_SECONDS = 5.0
+
+
+@functools.cache
+def memory_limit() -> int:
+    """Bytes that this process may use: the machine's memory, or less under a cgroup, Slurm or `ulimit -v`."""
+    limits = [psutil.virtual_memory().total]
+    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE") or 0):
+        limits.append(megabytes << 20)
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    with suppress(OSError):
+        group = Path(Path("/proc/self/cgroup").read_text().strip().rpartition(":")[2])
+        for folder in (group, *group.parents):
+            for pattern in ("/sys/fs/cgroup{}/memory.max", "/sys/fs/cgroup/memory{}/memory.limit_in_bytes"):
+                with suppress(OSError, ValueError):
+                    limits.append(int(Path(pattern.format(folder)).read_text()))
+    return min(limit for limit in limits if limit > 0)
+
+
+def plan(label: str, *, seconds: float = 0.0, memory: float = 0.0) -> None:
+    """Refuse work that needs more than `memory` allows, and announce it if it is long.
+
+    `seconds` is a rough time on one core and `memory` the rough peak in bytes.
+    """
+    limit = memory_limit()
+    if memory > limit:
+        raise InputError(
+            f"{label} needs about {format_bytes(memory)} of memory and {format_bytes(limit)} is available. "
+            "Use fewer features, samples, components or restarts, or a larger machine."
+        )
+    if seconds >= LONG_RUN_SECONDS:
+        threads = available_threads()
+        log.info(
+            "%s: roughly %s on %d thread%s, and %s of memory.",
+            label,
+            _format_seconds(seconds / threads),
+            threads,
+            "s" * (threads > 1),
+            format_bytes(memory),
+            extra={"transient": True},
+        )
+
+
+def format_bytes(size: float) -> str:
+    """A size in MB or GB."""
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
+
+
+def _format_seconds(seconds: float) -> str:
+    if seconds < 120:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.0f} h"

@@ -1,0 +1,206 @@
+"""The one runner for restarts, ranks and grids: local threads or a Dask cluster, with progress and checkpoints.
+
+Every task runs with BLAS on one thread, so a result never depends on where it ran or on what ran beside it.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from oncofactor.errors import InputError
+
+Data = TypeVar("Data")
+Task = TypeVar("Task")
+Fit = TypeVar("Fit")
+
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+"""Given a label and a total, a context whose value is called once for each finished task."""
+
+
+class Checkpoints(Protocol):
+    """Where finished fits are kept between runs."""
+
+    def begin(self, tasks: Sequence[Any], returns: Any) -> dict[int, Any]:
+        """Start the next batch, and return the fits that an earlier run finished, by position."""
+
+    def save(self, position: int, fit: Any) -> None:
+        """Keep one fit of the current batch."""
+
+
+@dataclass(frozen=True)
+class _Settings:
+    threads: int | None = None
+    scheduler: str | None = None
+    checkpoints: Checkpoints | None = None
+    progress: Progress | None = None
+
+
+_settings: ContextVar[_Settings] = ContextVar("settings", default=_Settings())  # noqa: B039 (it is frozen)
+
+
+@contextmanager
+def execution(
+    *,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    checkpoints: Checkpoints | None = None,
+    progress: Progress | None = None,
+) -> Iterator[None]:
+    """Set where the work inside the block runs: on `threads` local threads, or on the Dask `scheduler` at an address.
+
+    What is not given is kept from an enclosing block.
+    """
+    if threads is not None and threads < 1:
+        raise InputError(f"threads is {threads}. Give 1 or more.")
+    given = {"threads": threads, "scheduler": scheduler, "checkpoints": checkpoints, "progress": progress}
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    with _using(replace(_settings.get(), **changes)):
+        yield
+
+
+def available_threads() -> int:
+    """The threads that work may use here: 1 inside a task that runs beside others."""
+    return _settings.get().threads or _allotted_cpus()
+
+
+def spawn_seeds(seed: int | None, count: int) -> list[int]:
+    """Independent 32-bit seeds. The first ones stay the same when `count` grows."""
+    import numpy as np
+
+    return [int(state) for state in np.random.SeedSequence(seed).generate_state(count)]
+
+
+def run_fits(
+    fit: Callable[[Data, Task], Fit], data: Data, tasks: Sequence[Task], *, returns: type[Fit], label: str
+) -> list[Fit]:
+    """Return ``[fit(data, task) for task in tasks]``.
+
+    `fit` is a module-level function that leaves `data` unchanged; `returns` is the NamedTuple that it returns, whose
+    fields are arrays or numbers.
+    """
+    settings = _settings.get()
+    fits = settings.checkpoints.begin(tasks, returns) if settings.checkpoints else {}
+    pending = {position: task for position, task in enumerate(tasks) if position not in fits}
+    if settings.scheduler and pending:
+        from oncofactor.runtime.cluster import run_on_cluster
+
+        finished = run_on_cluster(settings.scheduler, functools.partial(_run_alone, fit), data, pending)
+    else:
+        finished = _run_on_threads(functools.partial(fit, data), pending)
+    with closing(finished), _progress(label, len(pending)) as advance:
+        for position, result in finished:
+            fits[position] = result
+            if settings.checkpoints:
+                settings.checkpoints.save(position, result)
+            advance()
+    return [fits[position] for position in range(len(tasks))]
+
+
+def run_parallel(function: Callable[[Task], Fit], items: Iterable[Task], *, label: str | None = None) -> list[Fit]:
+    """Return ``[function(item) for item in items]`` from local threads, with a progress bar if it has a `label`."""
+    pending = dict(enumerate(items))
+    results = {}
+    with closing(_run_on_threads(function, pending)) as finished, _progress(label, len(pending)) as advance:
+        for position, result in finished:
+            results[position] = result
+            advance()
+    return [results[position] for position in pending]
+
+
+class _SingleThreadedBlas:
+    """Holds BLAS to one thread while anyone is inside. The setting is process-wide, so users of it are counted."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._restore = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._restore.enter_context(_blas_libraries().limit(limits=1, user_api="blas"))
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._restore.close()
+
+
+single_threaded_blas = _SingleThreadedBlas()
+
+
+@functools.cache
+def _blas_libraries() -> ThreadpoolController:
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":  # SciPy has its own BLAS, which must be loaded to be found.
+        import scipy.linalg.cython_blas  # noqa: F401
+    return ThreadpoolController()
+
+
+@functools.cache
+def _allotted_cpus() -> int:
+    from joblib import cpu_count
+
+    cpus: int = cpu_count()
+    return min(cpus, int(os.environ.get("SLURM_CPUS_PER_TASK") or cpus))
+
+
+@contextmanager
+def _using(settings: _Settings) -> Iterator[None]:
+    token = _settings.set(settings)
+    try:
+        yield
+    finally:
+        _settings.reset(token)
+
+
+def _progress(label: str | None, total: int) -> AbstractContextManager[Callable[[], None]]:
+    progress = _settings.get().progress
+    return progress(label, total) if progress and label else nullcontext(lambda: None)
+
+
+def _run_alone(function: Callable[..., Fit], *arguments: Any, threads: int = 1) -> Fit:
+    """Run one task on its share of the threads, out of reach of the cluster, checkpoints and progress bar."""
+    with _using(_Settings(threads=threads)), single_threaded_blas:
+        return function(*arguments)
+
+
+def _run_on_threads(function: Callable[[Task], Fit], tasks: dict[int, Task]) -> Generator[tuple[int, Fit]]:
+    threads = available_threads()
+    workers = min(threads, len(tasks))
+    run = functools.partial(_run_alone, function, threads=threads // max(workers, 1))
+    with single_threaded_blas:
+        if workers <= 1:
+            yield from ((position, run(task)) for position, task in tasks.items())
+            return
+        pool = _pool(threads)
+        futures = {pool.submit(copy_context().run, run, task): position for position, task in tasks.items()}
+        try:
+            yield from ((futures[future], future.result()) for future in as_completed(futures))
+        finally:
+            for future in futures:
+                future.cancel()
+
+
+_pools = threading.local()
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """The calling thread's own pool, kept because a solver asks for it twice an iteration.
+
+    A shared pool could deadlock on nested work, and one from before a fork has no threads.
+    """
+    if getattr(_pools, "key", None) != (key := (threads, os.getpid())):
+        _pools.key, _pools.pool = key, ThreadPoolExecutor(threads)
+    return _pools.pool

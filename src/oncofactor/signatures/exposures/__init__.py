@@ -1,0 +1,1 @@
+"""Tests of exposures against what else is known of the tumours."""

@@ -1,0 +1,1 @@
+"""Known signatures fitted to samples, and new ones learnt without labels."""

@@ -1,0 +1,1 @@
+"""Signatures learnt together with a classifier (Goossens et al. 2024)."""

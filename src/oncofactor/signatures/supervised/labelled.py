@@ -1,0 +1,171 @@
+"""Join mutation counts to the classes of their samples."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from oncofactor.errors import InputError, examples
+from oncofactor.signatures.channels import check_catalogue, holds_counts
+from oncofactor.tables.columns import find_column, require_column, source_of, to_categories
+
+log = logging.getLogger(__name__)
+
+NO_CALL = "no-call"
+SOURCE_COLUMN = "source_sample"
+MOST_CLASSES = 500
+
+
+@dataclass(frozen=True)
+class LabelledCounts:
+    """Samples with their classes.
+
+    Attributes:
+        counts: Samples by channels: counts, or frequencies if `are_counts` is false.
+        labels: For the same samples, the ``class``, the ``group`` within it (the class itself where none was given)
+            and the ``source``: the real sample that a row was resampled from, or the row's own name.
+        classes: Every class, sorted. A subset keeps them all.
+        are_counts: Whether the rows' totals are numbers of mutations.
+        left_out: How many samples had no label or no mutations.
+    """
+
+    counts: pd.DataFrame
+    labels: pd.DataFrame
+    classes: tuple[str, ...]
+    are_counts: bool
+    left_out: int = 0
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def codes(self) -> NDArray[np.intp]:
+        """(samples,) the position of each sample's class in `classes`."""
+        return pd.Index(self.classes).get_indexer(pd.Index(self.labels["class"]))
+
+    @property
+    def targets(self) -> NDArray[np.float64]:
+        """(samples, classes), one-hot."""
+        return np.eye(len(self.classes))[self.codes]
+
+    def take(self, chosen: NDArray[np.bool_]) -> LabelledCounts:
+        """The samples where `chosen` is true."""
+        return replace(self, counts=self.counts[chosen], labels=self.labels[chosen])
+
+    def sources(self) -> LabelledCounts:
+        """One row for each real sample: the mean of the rows that came from it."""
+        if self.labels["source"].is_unique:
+            return self
+        source = self.labels.groupby(list(self.labels), sort=False).ngroup().to_numpy()
+        labels = self.labels[~self.labels.duplicated()]
+        return replace(self, counts=self.counts.groupby(source).mean().set_axis(labels.index), labels=labels)
+
+
+def label_counts(
+    counts: pd.DataFrame,
+    labels: pd.DataFrame | pd.Series,
+    *,
+    label_column: str | None = None,
+    group_column: str | None = None,
+    source_column: str | None = None,
+) -> LabelledCounts:
+    """Join counts to labels by sample name, leaving out samples with no label or no mutations.
+
+    Args:
+        counts: Samples by channels, as counts or frequencies.
+        labels: Indexed by sample: a table, or a Series of classes.
+        label_column: The column of classes. By default ``class``, or the only column.
+        group_column: A subclass, such as the knocked-out gene.
+        source_column: For rows that are already resamples, the real sample behind each. Rows that share one never
+            cross a split. By default ``source_sample``, if the table has it.
+    """
+    if not isinstance(counts, pd.DataFrame) or not isinstance(labels, pd.DataFrame | pd.Series):
+        raise InputError("The counts and the labels must be DataFrames that are indexed by sample.")
+    counts_name, labels_name = source_of(counts, "the table of counts"), source_of(labels, "the table of labels")
+    counts = check_catalogue(counts, name=counts_name)
+    counts = counts.set_axis(counts.index.map(str).rename("sample"))
+    if labels.index.name != "sample" and labels.index.name in counts.index:
+        raise InputError(f"{labels_name} starts with the sample {labels.index.name!r}. Add a header: sample, class.")
+    table = _choose_columns(as_table(labels, counts.index), label_column, group_column, source_column)
+    labelled = counts.index.isin(table.index)
+    if not labelled.any():
+        raise InputError(
+            f"No samples in common: {counts_name} names {examples(counts.index, 3)}, and {labels_name} names "
+            f"{examples(table.index, 3)}. The first column of the labels must hold the same names as the counts."
+        )
+    empty = labelled & (counts.to_numpy().sum(axis=1) == 0)
+    for names, problem in (
+        (counts.index[~labelled], "have no label"),
+        (counts.index[empty], "have no mutations"),
+        (table.index.difference(counts.index, sort=False), "have a label but no counts"),
+    ):
+        if len(names):
+            log.info("Left out %s samples that %s: %s.", f"{len(names):,}", problem, examples(names, 3))
+    used = counts[labelled & ~empty]
+    table = table.loc[used.index]
+    return LabelledCounts(used, table, _classes(table["class"]), holds_counts(used), len(counts) - len(used))
+
+
+def as_table(labels: pd.DataFrame | pd.Series, samples: pd.Index) -> pd.DataFrame:
+    """Labels as a table, indexed by its first column if that, and not its index, names the `samples`.
+
+    A Series is the ``class`` column.
+    """
+    if isinstance(labels, pd.Series):
+        return labels.to_frame("class")
+    if labels.shape[1] < 2 or labels.index.map(str).isin(samples).any():
+        return labels
+    return labels.set_index(labels.columns[0]) if labels.iloc[:, 0].map(str).isin(samples).any() else labels
+
+
+def categories(labels: pd.DataFrame, name: str, option: str) -> pd.Series:
+    """The column that `option` names, as text with NaN where it is missing, indexed by sample name."""
+    column = require_column(labels, name, remedy=f"Name one of those with {option}.")
+    return to_categories(labels, column).set_axis(labels.index.map(str).rename("sample"))
+
+
+def _choose_columns(labels: pd.DataFrame, label: str | None, group: str | None, source: str | None) -> pd.DataFrame:
+    if label is None and group is None and labels.shape[1] == 1:
+        labels = labels.set_axis(["class"], axis=1)
+    classes = categories(labels, label or "class", "--label-column")
+    if classes.isna().all():
+        raise InputError(f"{source_of(labels)} has nothing in {label or 'class'!r}. Name another --label-column.")
+    # A column that joins samples of different classes means something else, such as a parental line.
+    found = None if source else find_column(labels, SOURCE_COLUMN)
+    if found and classes.groupby(to_categories(labels, found).to_numpy()).nunique().max() == 1:
+        source = found
+        log.info("Rows with the same %s count as one real sample and never cross a split.", source)
+    table = pd.DataFrame({"class": classes, "group": classes, "source": classes.index.to_series()})
+    for column, name in (("group", group), ("source", source)):
+        if name is not None:
+            given = categories(labels, name, f"--{column}-column").to_numpy()
+            table[column] = np.where(pd.isna(given), table[column].to_numpy(), given)
+    table = table[classes.notna().to_numpy()].astype(str)
+    table = table[~table.reset_index().duplicated().to_numpy()]
+    if table.index.has_duplicates:
+        twice = table.index[table.index.duplicated()].unique()
+        raise InputError(
+            f"{source_of(labels)} labels {examples(twice)} more than once, differently. Keep one row for each."
+        )
+    return table
+
+
+def _classes(names: pd.Series) -> tuple[str, ...]:
+    classes = sorted(names.unique())
+    if len(classes) < 2:
+        raise InputError(
+            f"Training needs two classes or more, and the labelled samples have {examples(classes) or 'none'}. "
+            "Check --label-column, or use `signatures extract` to find signatures without labels."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"The labels hold {len(classes):,} classes ({examples(classes, 3)}), and the limit is {MOST_CLASSES}. "
+            "Give --label-column a column of categories."
+        )
+    if NO_CALL in classes:
+        raise InputError(f"A class is called {NO_CALL!r}, which predictions reserve. Rename it or leave it empty.")
+    return tuple(classes)

@@ -1,0 +1,187 @@
+"""Call the class of samples that come from the assay that a model was trained on."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from oncofactor.errors import InputError, examples
+from oncofactor.results import Result
+from oncofactor.runtime.limits import plan
+from oncofactor.runtime.runner import run_parallel
+from oncofactor.signatures.channels import check_catalogue
+from oncofactor.signatures.supervised.classifier import MIN_COSINE, weigh_evidence
+from oncofactor.signatures.supervised.labelled import NO_CALL
+from oncofactor.signatures.supervised.model import SignatureModel
+from oncofactor.solvers.counts.bootstrap import bootstrap_intervals
+from oncofactor.solvers.nnls import nnls
+from oncofactor.solvers.supervised.fit import Floats, shares, softmax
+from oncofactor.tables.columns import source_of
+
+log = logging.getLogger(__name__)
+
+MIN_MUTATIONS = 30
+MIN_PROBABILITY = 0.5
+
+_ROWS_PER_CHUNK = 2048
+
+
+class Scores(NamedTuple):
+    """The predictor's arrays for n samples.
+
+    Attributes:
+        calls: (n,) the position of the class, or -1 for no call.
+        reasons: (n,) text, empty where there is a call.
+        probabilities: (n, classes).
+        shares: (n, k) exposures that sum to 1.
+        cosines: (n,) the fit, with counting noise taken out.
+        nearest: (n,) the group of the likeliest typical profile in the likeliest class.
+        totals: (n,) the sum of each sample.
+        fractional: (n,) whether the sample holds anything but whole numbers.
+    """
+
+    calls: NDArray[np.intp]
+    reasons: NDArray[np.object_]
+    probabilities: Floats
+    shares: Floats
+    cosines: Floats
+    nearest: NDArray[np.object_]
+    totals: Floats
+    fractional: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, repr=False)
+class Prediction(Result):
+    """Calls and the exposures behind them.
+
+    Attributes:
+        predictions: For each sample: ``n_mutations``, ``call``, ``reason``, ``p_<class>``, its largest signature and
+            that one's share, and for the default predictor the ``nearest_group`` and the ``cosine`` of the fit.
+        exposures: Samples by signatures, in mutations.
+        intervals: ``sample``, ``signature``, ``exposure``, ``low``, ``high``, if they were asked for.
+        counts: The samples, in the model's channels.
+        model: The model used.
+        plain: Whether the calls are the paper's.
+    """
+
+    predictions: pd.DataFrame
+    exposures: pd.DataFrame
+    intervals: pd.DataFrame | None
+    counts: pd.DataFrame
+    model: SignatureModel
+    plain: bool
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"predictions": self.predictions, "exposures": self.exposures}
+        return tables if self.intervals is None else {**tables, "exposure_intervals": self.intervals}
+
+    def headline(self) -> dict[str, Any]:
+        calls = self.predictions["call"].value_counts()
+        return {
+            "n_samples": len(self.predictions),
+            "predictor": "plain" if self.plain else "default",
+            "calls": {name: int(calls.get(name, 0)) for name in (*self.model.classes, NO_CALL)},
+        }
+
+    def describe(self) -> str:
+        calls = ", ".join(f"{count:,} {name}" for name, count in self.headline()["calls"].items() if count)
+        size = len(self.predictions)
+        return f"Scored {size:,} sample{'s' * (size != 1)}{' as the paper does' * self.plain}: {calls}."
+
+
+def predict_samples(
+    model: SignatureModel,
+    counts: pd.DataFrame,
+    *,
+    plain: bool = False,
+    intervals: bool = False,
+    min_mutations: int = MIN_MUTATIONS,
+    seed: int = 0,
+) -> Prediction:
+    """Call each sample's class. A sample gets the same answer alone as in any batch.
+
+    Args:
+        model: From `train_signatures`, or `load_model`.
+        counts: Samples by channels, from the assay that the model was trained on. With `plain`, frequencies will do.
+        plain: Use the paper's predictor, which calls every sample that has a mutation.
+        intervals: Add 95% bootstrap intervals on the exposures.
+        min_mutations: The default predictor makes no call on fewer.
+        seed: For the intervals.
+    """
+    name = source_of(counts, "The table of counts") if isinstance(counts, pd.DataFrame) else "The table of counts"
+    table = check_catalogue(counts, model.channels, name=name).rename_axis("sample")
+    scores = score_counts(model, table.to_numpy(), plain=plain, min_mutations=min_mutations)
+    totals, fractional = scores.totals, scores.fractional
+    if fractional.any() and (intervals or not plain):
+        need, remedy = ("Intervals need", "ask for none") if plain else ("The default predictor needs", "use --plain")
+        raise InputError(
+            f"{name} holds frequencies or other fractions for {examples(table.index[fractional], 3)}. "
+            f"{need} numbers of mutations: give counts, or {remedy}."
+        )
+    if fractional.any():
+        log.warning("Some samples hold frequencies: their exposures are on that scale, and n_mutations is empty.")
+    if not plain and model.classifier is None:
+        log.warning("The model was trained on frequencies, so its probabilities are the paper's and not calibrated.")
+    names = np.array(model.signatures.index, dtype=object)
+    columns = {
+        "n_mutations": pd.arrays.IntegerArray(np.rint(totals).astype(np.int64), fractional),
+        "call": np.array([*model.classes, NO_CALL], dtype=object)[scores.calls],
+        "reason": scores.reasons,
+        **{f"p_{name}": column for name, column in zip(model.classes, scores.probabilities.T, strict=True)},
+        "top_signature": np.where(scores.shares.any(axis=1), names[scores.shares.argmax(axis=1)], ""),
+        "top_share": scores.shares.max(axis=1),
+    }
+    if not plain:
+        columns |= {"nearest_group": scores.nearest, "cosine": scores.cosines}
+    exposures = pd.DataFrame(scores.shares * totals[:, None], table.index, list(names))
+    ranges = _intervals(model, table, exposures, seed) if intervals else None
+    return Prediction(pd.DataFrame(columns, table.index), exposures, ranges, table, model, plain)
+
+
+def score_counts(model: SignatureModel, counts: Floats, *, plain: bool, min_mutations: int = MIN_MUTATIONS) -> Scores:
+    """The predictor on a checked (n, channels) array."""
+    signatures, weights = np.ascontiguousarray(model.signatures), np.ascontiguousarray(model.weights)
+    classifier = None if plain else model.classifier
+    profiles = classifier.profiles if classifier else np.empty((0, signatures.shape[1]))
+    min_cosine = classifier.min_cosine if classifier else MIN_COSINE
+
+    def score(start: int) -> Scores:
+        rows = np.ascontiguousarray(counts[start : start + _ROWS_PER_CHUNK])
+        fractional = np.abs(rows - np.rint(rows)).max(axis=1) > 1e-6
+        evidence = weigh_evidence(rows, signatures, weights, profiles)
+        totals, cosines = evidence.totals, evidence.cosines
+        probabilities = classifier.probabilities(evidence) if classifier else softmax(evidence.logits)
+        calls = probabilities.argmax(axis=1)
+        reasons, nearest = np.full((2, len(calls)), "", dtype=object)
+        if classifier:
+            within = np.where(classifier.classes == calls[:, None], evidence.likelihoods, -np.inf)
+            nearest = np.where(totals > 0, np.array(classifier.groups, dtype=object)[within.argmax(axis=1)], "")
+        if not plain:
+            reasons[probabilities.max(axis=1) < MIN_PROBABILITY] = "ambiguous: no class has a probability of 0.5"
+            reasons[cosines < min_cosine] = f"not explained by the signatures: cosine below {min_cosine:.2f}"
+            reasons[totals < min_mutations] = f"too few mutations: fewer than {min_mutations}"
+        reasons[~evidence.exposures.any(axis=1)] = "not explained by the signatures: none has its mutations"
+        reasons[totals == 0] = "no mutations"
+        calls[reasons != ""] = -1
+        cosines = np.where(totals > 1, cosines, np.nan)
+        return Scores(calls, reasons, probabilities, shares(evidence.exposures), cosines, nearest, totals, fractional)
+
+    chunks = run_parallel(score, range(0, len(counts), _ROWS_PER_CHUNK))
+    return Scores(*(np.concatenate(parts) for parts in zip(*chunks, strict=True)))
+
+
+def _intervals(model: SignatureModel, counts: pd.DataFrame, exposures: pd.DataFrame, seed: int) -> pd.DataFrame:
+    plan("Bootstrap intervals", seconds=1.5e-5 * counts.size)
+    signatures = model.signatures.to_numpy()
+
+    def estimate(resamples: Floats, _row: int) -> Floats:
+        return shares(nnls(signatures, resamples)) * resamples.sum(axis=1, keepdims=True)
+
+    low, high = bootstrap_intervals(counts.to_numpy(), estimate, seed=seed)
+    index = pd.MultiIndex.from_product([exposures.index, exposures.columns], names=["sample", "signature"])
+    point = exposures.to_numpy()
+    ends = {"exposure": point, "low": np.minimum(low, point), "high": np.maximum(high, point)}
+    return pd.DataFrame({name: values.ravel() for name, values in ends.items()}, index).reset_index()

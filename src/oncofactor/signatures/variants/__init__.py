@@ -1,0 +1,1 @@
+"""From variant records to catalogues of mutations."""

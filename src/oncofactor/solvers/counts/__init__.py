@@ -1,0 +1,1 @@
+"""Fits of mutation counts by their likelihood."""

@@ -1,0 +1,1 @@
+"""Masked joint NMF."""

@@ -1,0 +1,146 @@
+"""One start of the joint solver: coordinate descent on each factor in turn, extrapolated (Ang and Gillis 2019).
+
+Everything here is on the scale of the panels, and the loadings are (features, k).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oncofactor.solvers.joint import hals
+from oncofactor.solvers.joint.hals import Singles
+from oncofactor.solvers.joint.masked import MaskedData
+from oncofactor.solvers.joint.products import multiply, padded, zeros
+from oncofactor.solvers.joint.sides import Side, build_side
+
+Floats = NDArray[np.floating]
+
+# The penalties come in over these iterations: on a random start they would wipe out components that the data support.
+RIDGE_WARM_UP, _OVERLAP_WARM_UP = 4, 12
+_SAMPLES_PER_START = 8
+_SMALLEST_SQUARE = 1e-10
+_RELAXING_SWEEPS = 24
+
+
+class Problem(NamedTuple):
+    """What all starts share."""
+
+    data: MaskedData
+    samples: Side
+    features: Side
+    places: NDArray[np.intp]
+    """Each sample's rank by its values, so that a random start does not depend on the order of the input."""
+
+
+class Start(NamedTuple):
+    """What one start has to itself."""
+
+    k: int
+    seed: int
+    ridge: float = 0.0
+    overlap: float = 0.0
+
+
+class Iterate(NamedTuple):
+    """The (samples, k) and (features, k) factors, perhaps padded, and their squared error plus penalty."""
+
+    objective: float
+    scores: Floats
+    loadings: Floats
+
+
+def pose(data: MaskedData) -> Problem:
+    """Arrange `data` for any number of starts."""
+    keys = np.zeros(data.shape[0])
+    for panel in data.panels:
+        totals = panel.values.sum(axis=0, dtype=np.float64)
+        dense = isinstance(panel.values, np.ndarray)
+        keys[panel.samples] += np.einsum("ij,j->i", panel.values, totals) if dense else panel.values @ totals
+    samples, features = (build_side(data, transposed=transposed) for transposed in (False, True))
+    return Problem(data, samples, features, np.argsort(np.argsort(keys, kind="stable")))
+
+
+def descend(problem: Problem, start: Start) -> Iterator[Iterate]:
+    """Yield after each iteration, for ever; the arrays are reused.
+
+    The penalty is least for one particular split of each component's size between its two factors. Instead of rescaling
+    them, which would upset the extrapolation, the penalty is taken at ``scores * split`` and ``loadings / split``.
+    """
+    k = start.k
+    scores, loadings = _begin(problem, start)
+    last_scores, last_loadings = scores.copy(), loadings.copy()
+    momentum, ceiling, last = 0.5, 1.0, np.inf
+    split, loading_gram, full = np.ones(k), _gram(loadings, k), _shape(k, start.overlap)
+    for iteration in count():
+        ridge = start.ridge * min(iteration / RIDGE_WARM_UP, 1)
+        shape = _shape(k, start.overlap * min(iteration / _OVERLAP_WARM_UP, 1))
+        push = momentum if iteration else 0.0
+
+        score_gram = _gram(scores, k)
+        split = _balance(split, shape * score_gram, shape * loading_gram)
+        problem.features.update(loadings, problem.features.partners(scores, k), ridge * shape / np.outer(split, split))
+        hals.extrapolate(loadings, last_loadings, push)
+
+        partners = problem.samples.partners(loadings, k)
+        loading_gram = partners.grams[:, :, :k].sum(axis=0, dtype=np.float64)
+        split = _balance(split, shape * score_gram, shape * loading_gram)
+        penalty = ridge * shape * np.outer(split, split)
+        penalised = problem.samples.update(scores, partners, penalty)
+
+        score_gram = _gram(scores, k)
+        best_split = _balance(split, full * score_gram, full * loading_gram)
+        splits = np.outer(best_split, best_split)
+        objective = penalised - np.vdot(penalty, score_gram)
+        objective += start.ridge * np.vdot(full, score_gram * splits + loading_gram / splits)
+        yield Iterate(float(objective), scores, loadings)
+
+        if objective > last:
+            ceiling, momentum = momentum, momentum / 2
+            loadings[...], last_scores[...] = last_loadings, scores
+        else:
+            hals.extrapolate(scores, last_scores, push)
+            momentum, ceiling = min(ceiling, momentum * 1.1), min(1.0, ceiling * 1.05)
+        last = float(objective)
+
+
+def relax(problem: Problem, scores: Floats, loadings: Floats, ridge: float) -> tuple[Floats, Floats]:
+    """Fit the loadings to fixed, balanced scores with a plain `ridge`, and then the scores to them."""
+    k = scores.shape[1]
+    scores, loadings = padded(scores), padded(loadings)
+    partners = problem.features.partners(scores, k)
+    for _ in range(2):
+        problem.features.update(loadings, partners, ridge * np.eye(k), _RELAXING_SWEEPS)
+    squares = [np.diagonal(_gram(factor, k)) + _SMALLEST_SQUARE for factor in (scores, loadings)]
+    penalty = ridge * np.diag(np.sqrt(squares[1] / squares[0]))
+    problem.samples.update(scores, problem.samples.partners(loadings, k), penalty, _RELAXING_SWEEPS)
+    return scores[:, :k], loadings[:, :k]
+
+
+def _begin(problem: Problem, start: Start) -> tuple[Singles, Singles]:
+    """Flat loadings, and scores that lean on a few random samples for each component."""
+    n, p = problem.data.shape
+    draws = np.random.default_rng(start.seed).random((n, start.k), np.float32)[problem.places]
+    scores = np.maximum(draws ** min(max(n / _SAMPLES_PER_START, 2), 64), 1e-4)
+    loadings = zeros(p, start.k)
+    loadings[:, : start.k] = 1 / (scores.mean() * start.k)
+    return padded(scores), loadings
+
+
+def _shape(k: int, overlap: float) -> NDArray[np.float64]:
+    """What the penalty charges for each inner product of two components."""
+    return np.where(np.eye(k, dtype=bool), 1.0, overlap / np.sqrt(k))
+
+
+def _balance(split: Floats, score_costs: Floats, loading_costs: Floats) -> NDArray[np.float64]:
+    """A step towards the split with the least penalty. With no overlap penalty it is exact: equal lengths."""
+    loading_cost, score_cost = split * (loading_costs @ (1 / split)), (score_costs @ split) / split
+    return ((loading_cost + _SMALLEST_SQUARE) / (score_cost + _SMALLEST_SQUARE)) ** 0.25
+
+
+def _gram(factor: Singles, k: int) -> NDArray[np.float64]:
+    return multiply(factor, True, slice(0, k), factor, k)[:, :k].astype(np.float64)

@@ -1,0 +1,113 @@
+"""The product of a dense panel with a thin factor, which is most of a fit's time.
+
+BLAS first copies the large operand into its own layout, and with so few columns that copy costs as much as the
+arithmetic. On processors with AVX-512 a kernel multiplies the panel where it lies; elsewhere BLAS does the work.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, codegen
+from numpy.typing import NDArray
+
+from oncofactor.runtime.jit import kernel
+from oncofactor.solvers.joint.hals import LANES, Singles
+from oncofactor.solvers.joint.vectors import broadcast, multiply_add, operation
+
+WIDE_REGISTERS = "+avx512f" in codegen.get_host_cpu_features()
+
+# 8 lines of 3 vectors take 24 of the 32 registers. A stretch of the factor this deep stays in the first-level cache.
+_LINES, _DEPTH = 8, 128
+_FETCH_AHEAD = 32
+
+
+def multiply(values: Singles, transposed: bool, lines: slice, other: Singles, k: int) -> Singles:
+    """``(values.T if transposed else values)[lines] @ other``, for C-contiguous arrays and `k` columns in use."""
+    count = lines.stop - lines.start
+    result = zeros(-(-count // _LINES) * _LINES, other.shape[1])
+    if WIDE_REGISTERS:
+        across, along = (1, values.shape[1]) if transposed else (values.shape[1], 1)
+        _multiply(result, count, values.reshape(-1)[lines.start * across :], across, along, other)
+    else:
+        np.matmul((values.T if transposed else values)[lines], other[:, :k], out=result[:count, :k])
+    return result[:count]
+
+
+def zeros(lines: int, k: int) -> Singles:
+    """A factor of rank `k`, padded to whole vectors, each of which fills one cache line."""
+    width = -(-k // LANES) * LANES
+    memory = np.zeros(lines * width + LANES, np.float32)
+    start = -memory.__array_interface__["data"][0] // memory.itemsize % LANES
+    return memory[start : start + lines * width].reshape(lines, width)
+
+
+def padded(factor: NDArray[np.floating]) -> Singles:
+    """A (lines, k) factor in the layout of `zeros`."""
+    copy = zeros(*factor.shape)
+    copy[:, : factor.shape[1]] = factor
+    return copy
+
+
+@kernel
+def _multiply(result: Singles, count: int, values: Singles, across: int, along: int, other: Singles) -> None:
+    """Add ``matrix @ other`` to `result`, where the matrix's cell (i, j) is ``values[i * across + j * along]``."""
+    width = other.shape[1]
+    for top in range(0, len(other), _DEPTH):
+        depth = min(_DEPTH, len(other) - top)
+        for line in range(0, count, _LINES):
+            cells = (line * across + top * along, across, along, count - 1 - line)
+            for left in range(0, width, 3 * LANES):
+                place = (line * width + left, top * width + left, width, depth)
+                if width - left >= 3 * LANES:
+                    _add_tile(result, values, other, cells, place, 3)
+                elif width - left == 2 * LANES:
+                    _add_tile(result, values, other, cells, place, 2)
+                else:
+                    _add_tile(result, values, other, cells, place, 1)
+
+
+@operation
+def _add_tile(typing: Any, result: Any, values: Any, other: Any, cells: Any, place: Any, vectors: Any) -> Any:
+    """Add to `_LINES` rows and `vectors` vectors of `result`, with every sum in a register.
+
+    Lines past the matrix's last repeat that one, and land in the rows by which `result` is padded.
+    """
+    if not isinstance(vectors, types.IntegerLiteral):
+        return None
+    vector, word, pieces = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32), range(vectors.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        out, left, right = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in range(3)
+        )
+        first, across, along, last = cgutils.unpack_tuple(builder, arguments[3])
+        out_at, right_at, width, depth = cgutils.unpack_tuple(builder, arguments[4])
+        number = first.type
+
+        def piece_at(array: Any, start: Any, row: Any, piece: int) -> Any:
+            offset = builder.add(builder.add(start, builder.mul(row, width)), number(piece * LANES))
+            return builder.bitcast(builder.gep(array, [offset]), vector.as_pointer())
+
+        lines = [builder.select(builder.icmp_signed("<", last, number(i)), last, number(i)) for i in range(_LINES)]
+        starts = [builder.gep(left, [builder.add(first, builder.mul(line, across))]) for line in lines]
+        sums = [[cgutils.alloca_once_value(builder, ir.Constant(vector, None)) for _ in pieces] for _ in lines]
+        fetch_type = ir.FunctionType(ir.VoidType(), [left.type, word, word, word])
+        fetch = builder.module.declare_intrinsic("llvm.prefetch", [left.type], fetch_type)
+        with cgutils.for_range(builder, depth) as loop:
+            step = builder.mul(loop.index, along)
+            ahead = builder.gep(starts[0], [builder.add(step, number(_FETCH_AHEAD))])
+            builder.call(fetch, [ahead, word(0), word(2), word(1)])
+            row = [builder.load(piece_at(right, right_at, loop.index, piece), align=4) for piece in pieces]
+            for start, totals in zip(starts, sums, strict=True):
+                cell = broadcast(builder, builder.load(builder.gep(start, [step])), vector)
+                for total, part in zip(totals, row, strict=True):
+                    builder.store(multiply_add(builder, builder.load(total), cell, part), total)
+        for line, totals in enumerate(sums):
+            for piece, total in enumerate(totals):
+                address = piece_at(out, out_at, number(line), piece)
+                builder.store(builder.fadd(builder.load(address, align=4), builder.load(total)), address, align=4)
+        return context.get_dummy_value()
+
+    return types.void(result, values, other, cells, place, vectors), generate

@@ -1,0 +1,1 @@
+"""NMF learnt together with a classifier."""

@@ -1,0 +1,1 @@
+"""Statistics that the analyses share: arrays in, arrays out."""

@@ -1,0 +1,92 @@
+"""Cells of text as numbers, however a spreadsheet spelled them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from oncofactor.errors import InputError
+from oncofactor.tables.columns import MISSING
+
+_PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
+_GROUPED = r"^[-+]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
+_EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def parse_numbers(cells: pa.StringArray, separator: str, locate: Callable[[int], str]) -> NDArray[np.float64]:
+    """The cells as finite numbers or NaN. `locate` names the cell at a position, for a message."""
+    values = _cast_plain(cells)
+    if values is None or separator == ";":
+        values = _cast_spelled(cells, separator, locate)
+    numbers: NDArray[np.float64] = values.to_numpy(zero_copy_only=False)
+    if (infinite := np.flatnonzero(np.isinf(numbers))).size:
+        raise _refusal(cells, infinite[0], locate, "is not a finite number. Correct it, or leave the cell empty.")
+    return numbers
+
+
+def is_missing(cells: pa.StringArray) -> pa.BooleanArray:
+    """Which cells stand for a missing number."""
+    return pc.is_in(pc.ascii_lower(cells), pa.array([*MISSING, "none"]))
+
+
+def _cast_plain(cells: pa.StringArray) -> pa.DoubleArray | None:
+    try:
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        pass
+    try:
+        return pc.if_else(is_missing(cells), None, cells).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _cast_spelled(cells: pa.StringArray, separator: str, locate: Callable[[int], str]) -> pa.DoubleArray:
+    """Decimal commas, grouped thousands, typographic minus signs, and TRUE and FALSE; each distinct cell once."""
+    encoded = cells.dictionary_encode()
+
+    def refuse(wrong: pa.BooleanArray, problem: str) -> None:
+        if pc.any(wrong).as_py():
+            raise _refusal(cells, pc.index(wrong.take(encoded.indices), True).as_py(), locate, problem)
+
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(encoded.dictionary, "NFKC")))
+    text = pc.if_else(is_missing(text), None, text)
+    for old, new in (("−", "-"), ("^true$", "1"), ("^false$", "0")):
+        text = pc.replace_substring_regex(text, old, new)
+    spaced = pc.match_substring_regex(text, r"^[-+]?\d{1,3}([ '’]\d{3})+([.,]\d*)?$")
+    text = pc.if_else(spaced, pc.replace_substring_regex(text, "[ '’]", ""), text)
+
+    unsure = pc.match_substring_regex(text, _EITHER_WAY)
+    sure = text.filter(pc.invert(unsure))
+    with_point, with_comma = _read_as(text, ".", ","), _read_as(text, ",", ".")
+    point_fits, comma_fits = (_matches(_read_as(sure, *marks), _PLAIN) for marks in (".,", ",."))
+    if point_fits == comma_fits:
+        commas = pc.and_(unsure, pc.match_substring(text, ","))
+        if separator != ";" or _matches(text.filter(unsure), r"\."):
+            problem = "could have a decimal mark or a thousands separator. Save the numbers with no thousands separator"
+            refuse(commas, problem + " and with a decimal point.")
+        if separator == ";" and not _matches(sure, r"[.,]") and _matches(sure, r"^[1-9]\d"):
+            refuse(unsure, "could have a decimal mark or a thousands separator. Save the file as TSV, with neither.")
+        text = with_comma if pc.any(commas).as_py() else with_point
+    else:
+        text = with_point if point_fits > comma_fits else with_comma
+    refuse(pc.invert(pc.match_substring_regex(text, _PLAIN)), "is not a number. Correct it, or leave the cell empty.")
+    return text.cast(pa.float64()).take(encoded.indices)
+
+
+def _read_as(text: pa.StringArray, decimal: str, thousands: str) -> pa.StringArray:
+    """The cells with a decimal point and no grouping; any other use of `thousands` spoils its cell."""
+    grouped = pc.match_substring_regex(text, _GROUPED.format(thousands, decimal))
+    text = pc.if_else(grouped, pc.replace_substring(text, thousands, ""), pc.replace_substring(text, thousands, "?"))
+    return pc.replace_substring(text, decimal, ".")
+
+
+def _matches(text: pa.StringArray, pattern: str) -> int:
+    return pc.sum(pc.match_substring_regex(text, pattern)).as_py() or 0
+
+
+def _refusal(cells: pa.StringArray, position: int, locate: Callable[[int], str], problem: str) -> InputError:
+    return InputError(f"{locate(int(position))}: {cells[position].as_py()[:60]!r} {problem}")

@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.accuracy.fitting import scores
+from oncofactor.errors import InputError
+from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
+from oncofactor.runtime.runner import execution
+from oncofactor.signatures.assay import correct_signatures
+from oncofactor.signatures.channels import DBS78, ID83, SBS96
+from oncofactor.signatures.fitting.assign import assign_signatures
+from oncofactor.signatures.simulation import invent_signatures, simulate_tumours
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return simulate_tumours(10, 80, prevalence=0.3, dispersion=0.02)
+
+
+@pytest.fixture(scope="module")
+def cosmic(data):
+    return read_signatures(data / "signatures/reference/COSMIC_v3.2_SBS_GRCh37.txt")
+
+
+@pytest.mark.parametrize("channels", [SBS96, DBS78, ID83, [f"bin{i}" for i in range(48)]])
+def test_planted_exposures_are_found_in_any_channels(channels):
+    counts, signatures, truth = simulate_tumours(invent_signatures(10, channels), 50, prevalence=0.3)
+    result = assign_signatures(counts, signatures)
+    assert scores(result.exposures, truth).mean() > 2.9
+    np.testing.assert_allclose(result.exposures.sum(axis=1), counts.sum(axis=1))
+    assert (result.fit["flag"] == "ok").all()
+
+
+def test_the_attribution_benchmark(data):
+    folder = data / "signatures/attribution"
+    counts, reference = read_catalogue(folder / "counts.tsv"), read_signatures(folder / "signatures.tsv")
+    truth = pd.read_csv(folder / "true_exposures.tsv", sep="\t", index_col=0)
+    found = [
+        assign_signatures(counts[counts.index.str.startswith(cancer)], reference, only=names).exposures
+        for cancer, names in pd.read_csv(folder / "candidates.tsv", sep="\t").itertuples(index=False)
+    ]
+    assert np.mean([scores(exposures, truth) for exposures in found]) > 2.66
+
+
+def test_batch_order_and_threads_change_nothing(cohort):
+    counts, signatures, _ = cohort
+    with execution(threads=2):
+        batch = assign_signatures(counts, signatures, intervals=True)
+    with execution(threads=1):
+        few = assign_signatures(counts.iloc[[70, 3], ::-1], signatures.iloc[:, ::-1], intervals=True)
+    pd.testing.assert_frame_equal(few.exposures, batch.exposures.iloc[[70, 3]], check_exact=True)
+    pd.testing.assert_frame_equal(few.fit, batch.fit.iloc[[70, 3]], check_exact=True)
+    np.testing.assert_array_equal(few.intervals.low, batch.intervals.low[[70, 3]])
+    reversed_reference = assign_signatures(counts, signatures.iloc[::-1]).exposures
+    pd.testing.assert_frame_equal(
+        reversed_reference[signatures.index].rename_axis(columns=None), batch.exposures, atol=0.1
+    )
+
+
+def test_intervals_hold_the_estimate_and_most_true_values(cohort):
+    table = assign_signatures(cohort.counts, cohort.signatures, intervals=True).activities()
+    truth = cohort.exposures.stack().loc[list(zip(table["sample"], table["signature"], strict=True))].to_numpy()
+    assert table["exposure"].between(table["low"], table["high"]).all()
+    totals = (cohort.counts.sum(axis=1) / cohort.exposures.sum(axis=1))[table["sample"]].to_numpy()
+    assert pd.Series(truth * totals).between(table["low"] - 1e-6, table["high"] + 1e-6).mean() > 0.88
+
+
+def test_flags(cohort, caplog):
+    signatures = cohort.signatures
+    means = {"whole": 3000 * signatures.iloc[0], "foreign": 1500 * (signatures.iloc[0] + signatures.iloc[1])}
+    means |= {"empty": 0 * signatures.iloc[0], "few": 12 * signatures.iloc[0]}
+    counts = pd.DataFrame(means).T.apply(np.random.default_rng(0).poisson)
+    result = assign_signatures(counts, signatures, exclude=[signatures.index[1]], intervals=True)
+    assert list(result.fit["flag"]) == ["ok", "unexplained", "no mutations", "few mutations"]
+    assert not result.exposures.loc["empty"].any()
+    assert "do not explain 'foreign'" in caplog.text
+
+
+def test_exomes_and_genomes_in_one_run(cosmic):
+    reference = cosmic.loc[["SBS1", "SBS2", "SBS4", "SBS5", "SBS13", "SBS18"]]
+    truth = np.array([4000, 0, 10_000, 6000, 0, 0])
+    counts = pd.DataFrame({"g": truth @ reference, "e": truth @ correct_signatures(reference, "exome")}).T.round()
+    result = assign_signatures(counts, reference, assay={"g": "WGS", "e": "exome"})
+    np.testing.assert_allclose(result.exposures, [truth, truth], rtol=0.01)
+    assert result.headline()["assays"] == {"genome": 1, "exome": 1}
+    assert abs(assign_signatures(counts, reference).exposures.at["e", "SBS1"] - 4000) > 200
+
+
+def test_an_exome_reference_is_not_corrected_twice(data):
+    reference = read_signatures(data / "signatures/reference/COSMIC_v3.2_SBS_GRCh37_exome.txt")
+    counts = (5000 * reference.loc[["SBS5"]]).round()
+    assert assign_signatures(counts, reference, assay="exome").fit["cosine"].item() > 0.999
+    twice = assign_signatures(counts, reference, only=["SBS5"], assay="exome", reference_assay="genome")
+    assert twice.fit["cosine"].item() < 0.97
+
+
+@pytest.mark.parametrize("name", ["SBS10a", "SBS31", "SBS44", "SBS88"])
+def test_a_rare_signature_is_still_found_in_the_whole_catalogue(cosmic, name):
+    means = np.array([300, 1500, 1200]) @ cosmic.loc[["SBS1", "SBS5", name]]
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(means, (10, 96)), columns=cosmic.columns)
+    active = (assign_signatures(counts, cosmic).exposures > 0).sum()
+    assert active[name] == 10
+    assert active.drop(["SBS1", "SBS5", name]).sum() <= 2
+
+
+def test_bad_input_is_refused_by_name(cohort):
+    counts, signatures, _ = cohort
+    for arguments, options, message in [
+        ((counts / 7, signatures), {}, "not counts"),
+        ((counts.iloc[:, 1:], signatures), {}, r"A\[C>A\]A"),
+        ((counts, invent_signatures(3, ID83)), {}, "same kind of mutation"),
+        ((counts, signatures.mul([0] + [1] * 9, axis=0)), {}, "'Planted01' holds only zeros"),
+        ((counts, signatures), {"only": ["Planted1"]}, "no signature 'Planted1'.*'Planted10'"),
+        ((counts, signatures), {"only": ["planted01"], "exclude": ["Planted01"]}, "No signature"),
+        ((counts, signatures), {"assay": {"Tumour01": "exome"}}, "Tumour02"),
+        ((counts, signatures), {"assay": "panel"}, "genome or exome"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            assign_signatures(*arguments, **options)

@@ -1,0 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+
+from oncofactor.signatures.assay import correct_signatures
+from oncofactor.signatures.fitting.compare import compare_signatures
+from oncofactor.signatures.simulation import invent_signatures
+
+REFERENCE = invent_signatures(12)
+
+
+def test_cosines_are_by_channel_name_and_on_any_scale():
+    signatures = invent_signatures(3, seed=1)
+    result = compare_signatures(40 * signatures.iloc[:, ::-1], REFERENCE)
+    np.testing.assert_allclose(result.cosines, 1 - cdist(signatures, REFERENCE, "cosine"))
+    assert list(result.matches["best_match"]) == list(result.cosines.idxmax(axis=1))
+
+
+def test_a_mixture_is_named_and_a_pure_signature_is_left_alone():
+    mixed = 0.3 * REFERENCE.loc["Planted02"] + 0.7 * REFERENCE.loc["Planted07"]
+    matches = compare_signatures(pd.DataFrame([mixed, REFERENCE.iloc[3]], ["mixed", "pure"]), REFERENCE).matches
+    assert list(matches["mixture"]) == ["70% Planted07 + 30% Planted02", "100% Planted04"]
+    np.testing.assert_allclose(matches["mixture_cosine"], 1)
+
+
+def test_exome_signatures_meet_a_corrected_reference():
+    exome = correct_signatures(REFERENCE, "exome")
+    np.testing.assert_allclose(compare_signatures(exome, REFERENCE, assay="exome").matches["cosine"], 1)
+    assert compare_signatures(exome, REFERENCE).matches["cosine"].min() < 0.98
+
+
+def test_a_reference_of_one():
+    result = compare_signatures(REFERENCE, REFERENCE[:1])
+    assert result.matches["cosine"].iloc[0] == pytest.approx(1)
+    assert result.headline()["n_matched"] == 1

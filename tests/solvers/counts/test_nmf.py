@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from scipy.special import kl_div
+
+from oncofactor.signatures.simulation import simulate_tumours
+from oncofactor.solvers.counts.exposures import fit_exposures
+from oncofactor.solvers.counts.nmf import factorise, factorise_afresh
+from oncofactor.solvers.matching import match_components
+
+
+def multiplicative_updates(counts, signatures, iterations):
+    exposures = np.ones((len(counts), len(signatures)))
+    for _ in range(iterations):
+        exposures *= (counts / (exposures @ signatures)) @ signatures.T / signatures.sum(axis=1)
+        signatures = signatures * (exposures.T @ (counts / (exposures @ signatures))) / exposures.sum(axis=0)[:, None]
+    return kl_div(counts, exposures @ signatures).sum()
+
+
+def penalised_loss(counts, signatures):
+    gram = (signatures * counts.sum() / (counts.sum(axis=0) + 1)) @ signatures.T
+    ridge = 300 * len(counts) / counts.sum() * np.eye(len(signatures))
+    return (fit_exposures(counts, signatures).deviance.sum() + len(counts) * np.linalg.slogdet(gram + ridge)[1]) / 2
+
+
+@pytest.mark.parametrize("n_samples", [30, 300])
+def test_it_reaches_the_loss_of_many_more_multiplicative_updates(n_samples):
+    counts = simulate_tumours(4, n_samples, seed=1).counts.to_numpy(float)
+    start = np.random.default_rng(0).dirichlet(np.full(96, 3), 4)
+    fit = factorise(counts, start, volume=0, max_iterations=400)
+    assert fit.loss == pytest.approx(fit_exposures(counts, fit.signatures).deviance.sum() / 2, rel=1e-3)
+    assert fit.loss <= multiplicative_updates(counts, start, 2000) * 1.001
+    assert fit.mutations.sum() == pytest.approx(counts.sum(), rel=1e-3)
+
+
+def test_no_small_change_lowers_the_penalised_loss():
+    counts, rng = simulate_tumours(3, 80, seed=2).counts.to_numpy(float), np.random.default_rng(0)
+    fit = factorise(counts, factorise_afresh(counts, 3, rng).signatures, tolerance=1e-7)
+    reached = penalised_loss(counts, fit.signatures)
+    assert fit.loss == pytest.approx(reached, abs=0.5)
+    for _ in range(20):
+        moved = np.maximum((np.eye(3) + rng.normal(0, 0.005, (3, 3))) @ fit.signatures, 0)
+        assert penalised_loss(counts, moved / moved.sum(axis=1, keepdims=True)) > reached - 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_signatures_are_recovered(seed):
+    cohort = simulate_tumours(7, seed=seed)
+    fit = factorise_afresh(cohort.counts.to_numpy(float), 7, np.random.default_rng(seed))
+    assert match_components(fit.signatures, cohort.signatures.to_numpy()).cosines.min() > 0.98
+
+
+@pytest.mark.parametrize(
+    "counts", [np.zeros((3, 4)), np.eye(4), np.ones((5, 1)), np.full((6, 5), 1e8), np.diag([1e7, 1, 0, 3])]
+)
+@pytest.mark.parametrize("k", [1, 3])
+def test_degenerate_counts_give_signatures(counts, k):
+    fit = factorise_afresh(counts, k, np.random.default_rng(0))
+    assert np.isfinite(fit.loss)
+    np.testing.assert_allclose(fit.signatures.sum(axis=1), np.ones(k))
