@@ -12,3 +12,4 @@ from .runtime.runner import execution as execution
 from .signatures.supervised.estimator import SupervisedNMF as SupervisedNMF
 
 __version__: str
+from .results import Result as Result

@@ -1,7 +1,10 @@
-"""The error that bad input raises."""
+"""The error that bad input raises, and the wording that messages share."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
 
 
 class InputError(ValueError):
@@ -15,6 +18,18 @@ def blaming(part: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{part}: {error}") from None
+
+
+def option(flag: str, argument: str | None = None) -> str:
+    """A setting as the reader of a message would write it: `flag` for a command, and `argument` in Python.
+
+    By default ``--min-size`` is `` `min_size` `` in Python, and ``--assay exome`` is `` `assay="exome"` ``.
+    """
+    if on_command_line.get():
+        return flag
+    name, _, value = flag.lstrip("-").partition(" ")
+    setting = f"={value}" if value.isdigit() else f'="{value}"' if value else ""
+    return f"`{argument or name.replace('-', '_') + setting}`"
 
 
 def examples(items: Iterable[object], most: int = 5) -> str:

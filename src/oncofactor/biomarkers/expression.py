@@ -1,6 +1,5 @@
 """The genes that were asked for, out of an expression table in either orientation."""
 
-import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,10 +10,11 @@ from numpy.typing import NDArray
 
 from oncofactor.biomarkers.genes import GeneNames
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.tables.cohort import as_numbers, sample_keys
 from oncofactor.tables.columns import column_key, source_of
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _ANNOTATION = re.compile(r"entrez(?:gene)?(?:id)?|geneid|(?:gene)?length|gweight|start|end|description")
 _SAMPLE = re.compile(r"ACH-\d|SIDM\d|GSM\d|TCGA")

@@ -1,6 +1,5 @@
 """One spelling for each gene, whatever symbol or identifier a file uses for it."""
 
-import logging
 import re
 from collections.abc import Iterable
 
@@ -9,10 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+import oncofactor
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.tables.columns import column_key
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 HGNC_REMEDY = (
     "Give an HGNC table with --hgnc, or run `oncofactor resources fetch hgnc`, so that aliases and "
@@ -163,3 +164,8 @@ def _note_unresolved(found: dict[str, tuple[str, str]], source: str) -> None:
             source,
             details,
         )
+
+
+def fetched_names() -> GeneNames:
+    """The names that an analysis uses when it is given none: those of the fetched HGNC table, if there is one."""
+    return oncofactor.io.read_gene_names()

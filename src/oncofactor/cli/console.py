@@ -10,6 +10,8 @@ from contextlib import contextmanager
 
 import click
 
+from oncofactor.notes import WARNING
+
 LOG_INTERVAL_SECONDS = 10.0
 
 
@@ -22,7 +24,7 @@ class Notes(logging.Handler):
         self.kept: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        message = WARNING * (record.levelno >= logging.WARNING) + record.getMessage()
         if message in self.kept:
             return
         if not getattr(record, "transient", False):

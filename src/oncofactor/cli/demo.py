@@ -28,7 +28,7 @@ STEPS = {
 """Each output folder and the command that fills it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Demo(Result):
     """What each step found, beside what was planted."""
 
@@ -49,7 +49,7 @@ class Demo(Result):
             f"{self.accuracy:.0%} of the held-out knockouts were given their true class."
         )
 
-    def page(self) -> Page:
+    def report(self, **options: Any) -> Page:
         from oncofactor.report.page import Page
 
         page = Page("oncofactor demo", f"Every name and number here is simulated.\n{self.describe()}")
@@ -73,7 +73,7 @@ def command(job: Job, seed: int) -> None:
         leader = next(iter(_summary("discover")["leaders"].values()), "none")
         calls = read_table("predictions/predictions.tsv").set_index("sample")["call"]
     result = Demo(pd.DataFrame(steps), regulator, leader, float((calls[classes.index] == classes).mean()))
-    job.finish(result, report=result.page)
+    job.finish(result)
 
 
 def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE
 
@@ -19,10 +18,6 @@ def command(job: Job, study: Path, seed: int) -> None:
     file to start from.
     """
     from oncofactor.discover.discovery import discover_biomarkers
-    from oncofactor.io.knowledge.networks import file_stem, write_graphml
     from oncofactor.io.studies.reading import read_study
 
-    result = discover_biomarkers(read_study(study, job.add_inputs), seed=seed)
-    for subnetwork in result.subnetworks:
-        write_graphml(subnetwork, job.path(f"networks/{file_stem(subnetwork)}.graphml"))
-    job.finish(result, model=result.modules.model, report=lambda: oncofactor.report.discovery_report(result))
+    job.finish(discover_biomarkers(read_study(study, job.add_inputs), seed=seed))

@@ -19,7 +19,6 @@ from oncofactor.cli.options import ListCommand
 
 if TYPE_CHECKING:
     from oncofactor.io.output import OutputFolder
-    from oncofactor.report.page import Page
     from oncofactor.results import Result
 
 
@@ -36,14 +35,11 @@ class Job:
         self._parameters = parameters
         self._notes = notes
         self._started = time.perf_counter()
-        self._inputs: dict[Path, str | None] = {}
         self.add_inputs(*_paths_in(list(parameters.values())))
 
     def add_inputs(self, *paths: Path) -> None:
-        """Record input files, before any fit, for summary.json and checkpoints. For a folder, add the files read."""
-        for path in paths:
-            if path.is_file():
-                self._inputs.setdefault(path, None)
+        """Record input files, before they are read, for summary.json and checkpoints. A folder is passed over."""
+        self._output.inputs.add(*paths)
 
     def path(self, name: str) -> Path:
         """Where to write an extra file, which becomes `DIR/name` when the job finishes."""
@@ -51,44 +47,23 @@ class Job:
 
     def fingerprint(self) -> str:
         """A digest of everything that decides the result."""
-        identity = [__version__, self.name, self._parameters, self._checksums()]
+        identity = [__version__, self.name, self._parameters, self._output.inputs.checksums()]
         return hashlib.sha256(json.dumps(identity, default=str, sort_keys=True).encode()).hexdigest()
 
-    def finish(self, result: Result, *, model: object = None, report: Callable[[], Page] | None = None) -> None:
-        """Write the result's tables, the model and the report, and then summary.json.
+    def finish(self, result: Result, **report_options: Any) -> None:
+        """Write all of the result, and then summary.json. `report_options` go to `result.report`."""
+        from oncofactor.io.results import write_result
 
-        `report` is called only if one is wanted; ``lambda: oncofactor.report.NAME(result)`` defers its imports too.
-        """
-        from oncofactor.io.models import save_model
-        from oncofactor.io.tables.writing import write_table
-
-        for name, table in result.tables().items():
-            write_table(table, self.path(f"{name}.tsv"))
-        if model is not None:
-            save_model(model, self.path("model.npz"))
-        record = {
-            "version": __version__,
-            "command": self.name,
-            "parameters": self._parameters,
-            "inputs": self._checksums(),
-            "notes": self._notes,
-        }
-        shown = self._output.folder
-        if report and self.wants_report:
-            report().save(self.path("report.html"), record=record)
-            shown = shown / "report.html"
-        seconds = round(time.perf_counter() - self._started, 3)
-        finding = result.describe()
-        self._output.commit({"finding": finding, **result.headline(), **record, "seconds": seconds}, self._inputs)
-        self.last_lines = f"{finding}\nResults: {shown}"
-
-    def _checksums(self) -> dict[str, str | None]:
-        from oncofactor.io.files import checksum
-        from oncofactor.runtime.runner import run_parallel
-
-        pending = [path for path, known in self._inputs.items() if known is None]
-        self._inputs.update(zip(pending, run_parallel(checksum, pending), strict=True))
-        return {str(path): known for path, known in self._inputs.items()}
+        shown = write_result(
+            result,
+            self._output,
+            command=self.name,
+            parameters=self._parameters,
+            notes=self._notes,
+            report=lambda: result.report(**report_options) if self.wants_report else None,
+            started=self._started,
+        )
+        self.last_lines = f"{result.describe()}\nResults: {shown}"
 
 
 @contextmanager

@@ -14,7 +14,7 @@ import click
 
 import oncofactor.cli
 from oncofactor import __version__
-from oncofactor.errors import InputError
+from oncofactor.errors import InputError, on_command_line
 
 
 class PackageGroup(click.Group):
@@ -46,6 +46,7 @@ root = click.version_option(__version__, message="oncofactor %(version)s")(
 
 def run(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 for a failure of the machine, 130 for Ctrl-C."""
+    token = on_command_line.set(True)
     try:
         return root.main(arguments, prog_name="oncofactor", standalone_mode=False) or 0
     except click.ClickException as error:
@@ -59,6 +60,8 @@ def run(arguments: list[str] | None = None) -> int:
         message, status = "Error: out of memory. Use fewer features, samples or threads, or a larger machine.", 1
     except OSError as error:
         message, status = f"Error: {error}. Nothing was finished; put that right and run the command again.", 1
+    finally:
+        on_command_line.reset(token)
     click.echo(message, err=True)
     return status
 

@@ -1,19 +1,19 @@
 """Which cancer types a module belongs to."""
 
 import difflib
-import logging
 
 import numpy as np
 import pandas as pd
 
 from oncofactor.discover.study import Study
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.overlap import fisher_p
 from oncofactor.tables.cohort import as_text, match_samples
 from oncofactor.tables.columns import column_key
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 LEAST_SHARE = 0.2
 LEAST_ENRICHMENT = 3

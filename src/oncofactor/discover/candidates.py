@@ -1,6 +1,5 @@
 """Choosing each module's candidates, gathering their evidence, and ranking them."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -8,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.discover.evidence import ABSENT, AGAINST, FOR, KINDS, Finding, overall
-from oncofactor.discover.sources import Source, speaking_of
+from oncofactor.discover.sources import Source
+from oncofactor.notes import logger, speaking_of
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 LARGEST_P = 0.05
 NETWORK_COLUMNS = ["depth", "p", "q", "z", "p_overlap", "p_hub", "overlap", "targets"]

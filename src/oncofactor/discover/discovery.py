@@ -20,13 +20,14 @@ from oncofactor.discover.study import Study
 from oncofactor.errors import blaming
 from oncofactor.modules.fit import fit_modules
 from oncofactor.modules.result import Modules
+from oncofactor.notes import noted, speaking_of
 from oncofactor.results import Result
 
 LEADERS_DESCRIBED = 5
 
 
-@dataclass(frozen=True, repr=False)
-class Discovery(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class Discovery(Result, report="discovery_report"):
     """`candidates` is the ranked table, and `evidence` has a row for each candidate and source.
 
     The other fields are the results of the steps. `subnetworks` holds that of each module's leading candidate.
@@ -57,6 +58,9 @@ class Discovery(Result):
                 tables[name] = pd.concat(found, names=["source", None]).reset_index("source").reset_index(drop=True)
         return tables | self.modules.tables()
 
+    def attachments(self) -> dict[str, object]:
+        return self.modules.attachments() | {network.file_name: network for network in self.subnetworks}
+
     def headline(self) -> dict[str, Any]:
         leaders = self.leaders()
         return {
@@ -80,6 +84,7 @@ class Discovery(Result):
         return "\n".join(lines)
 
 
+@noted
 def discover_biomarkers(study: Study, *, seed: int = 0) -> Discovery:
     """Fit modules, find their pathways and regulators, and weigh each candidate's evidence in patients and knockouts.
 
@@ -132,18 +137,18 @@ def _check_knowledge(study: Study, network: Network, measured: list[str]) -> Non
 def _sources(study: Study, types: pd.Index, measured: list[str], seed: int) -> list[sources.Source]:
     made: list[sources.Source] = [sources.NetworkSource()]
     for cohort in study.cohorts:
-        with sources.speaking_of(cohort.name):
+        with speaking_of(cohort.name):
             cancer_type = find_type(cohort.cancer_type, types)
             made.append(sources.CorrelationSource(cohort, cancer_type, study.names, measured))
             if cohort.survival:
                 made.append(sources.SurvivalSource(cohort, cancer_type, study.names, seed))
     essential: set[str] = set()
     for screen in study.screens:
-        with sources.speaking_of(screen.name):
+        with speaking_of(screen.name):
             made.append(dependencies := sources.DependencySource(screen, study.names))
             essential |= dependencies.common_essential
     for knockout in study.knockouts:
-        with sources.speaking_of(knockout.name):
+        with speaking_of(knockout.name):
             made.append(
                 sources.KnockoutSource(knockout, find_type(knockout.cancer_type, types), study.names, essential)
             )

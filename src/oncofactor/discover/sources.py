@@ -1,9 +1,7 @@
 """The sources of evidence. Making one checks its input, so that mistakes surface before the modules are fitted."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,31 +18,12 @@ from oncofactor.biomarkers.patients.survival import SurvivalResult, analyse_surv
 from oncofactor.discover import evidence
 from oncofactor.discover.evidence import ABSENT, Finding
 from oncofactor.discover.study import Cohort, Knockout, Screen
-from oncofactor.errors import InputError, blaming, examples
+from oncofactor.errors import InputError, examples
 from oncofactor.tables.cohort import select_cohort
 
 FEWEST_MODULE_GENES = 5
 LARGEST_PANEL = 100  # A cohort with only a few chosen genes need share none with the modules.
 _MODULE_SCORE = "module score"
-
-
-@contextmanager
-def speaking_of(name: str) -> Iterator[None]:
-    """Put a data set's name in front of the notes and refusals of the analyses in the block."""
-
-    def add_name(record: logging.LogRecord) -> bool:
-        record.msg, record.args = f"{name}: {record.getMessage()}", ()
-        return True
-
-    loggers = [logging.getLogger(one) for one in list(logging.root.manager.loggerDict) if one.startswith("oncofactor.")]
-    for logger in loggers:
-        logger.addFilter(add_name)
-    try:
-        with blaming(name):
-            yield
-    finally:
-        for logger in loggers:
-            logger.removeFilter(add_name)
 
 
 class Source(ABC):

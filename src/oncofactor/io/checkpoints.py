@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import logging
 import shutil
 import time
 import zipfile
@@ -14,17 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from oncofactor.errors import InputError
+from oncofactor.errors import InputError, option
 from oncofactor.io.files import write_atomically
+from oncofactor.notes import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 LONG_RUN_SECONDS = 1.0
 """Fits are written once the fitting has lasted this long; a shorter run is quicker to repeat."""
 
 
 class CheckpointFolder:
-    """The fits of one command. `fingerprint` gives a digest of its inputs and parameters, and is called late."""
+    """The fits of one command. `fingerprint` gives a digest of its inputs and parameters."""
 
     def __init__(self, folder: Path, fingerprint: Callable[[], str], *, discard_others: bool) -> None:
         self._folder = folder
@@ -38,6 +38,7 @@ class CheckpointFolder:
     def begin(self, tasks: Sequence[Any], returns: Any) -> dict[int, Any]:
         """Start the next batch, and return the fits that an earlier run finished, by position."""
         if not self._batches:
+            self._fingerprint()  # The inputs have just been read: take their checksums before they can change.
             self._refuse_other_inputs()
             self._started = time.monotonic()
         self._batches += 1
@@ -76,6 +77,6 @@ class CheckpointFolder:
         if marker.exists() and not self._discard_others:
             raise InputError(
                 f"{self._folder.parent.parent} holds an unfinished run with other inputs, options or version. "
-                "Repeat that command to finish it, choose another folder, or add --force to discard it."
+                f"Repeat that command to finish it, choose another folder, or add {option('--force')} to discard it."
             )
         shutil.rmtree(self._folder)

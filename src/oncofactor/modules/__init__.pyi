@@ -1,5 +1,6 @@
 from .annotations import annotate_modules as annotate_modules
 from .blocks import join_blocks as join_blocks
+from .depmap import DepMapBlocks as DepMapBlocks
 from .depmap import depmap_blocks as depmap_blocks
 from .encoding import gains_and_losses as gains_and_losses
 from .encoding import merge_duplicates as merge_duplicates

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import logging
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -12,15 +10,17 @@ from scipy.special import ndtr
 
 from oncofactor.errors import InputError, examples
 from oncofactor.modules.moments import Moments, moments_from_sums, normal_deviate, ratio
+from oncofactor.notes import logger, noted
 from oncofactor.stats.fdr import fdr
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 FEWEST_SAMPLES = 3
 
 _COLUMNS = {"module": object, "annotation": object, "level": object, "n": int, "measure": object, "effect": float}
 
 
+@noted
 def annotate_modules(sample_factors: pd.DataFrame, annotations: pd.DataFrame) -> pd.DataFrame:
     """Test every module against every column of `annotations`; both tables are indexed by sample.
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,9 +12,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.solvers.joint.masked import Block, MaskedData, prepare
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 class LabelledBlock(NamedTuple):

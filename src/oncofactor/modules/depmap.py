@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +14,10 @@ from oncofactor.errors import InputError, examples
 from oncofactor.modules.blocks import join_blocks
 from oncofactor.modules.encoding import gains_and_losses, merge_duplicates, one_hot
 from oncofactor.modules.scaling import learn_scalings
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 # On the log2(x + 1) scale this would be 4,000 times the normal copy number.
 _LARGEST_LOG = 12
@@ -40,7 +40,7 @@ class DepMapRelease:
     files: tuple[Path, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class DepMapBlocks(Result):
     """Blocks within 0..1, ready to fit, and the release's annotations of their samples."""
 
@@ -61,6 +61,7 @@ class DepMapBlocks(Result):
         return f"{len(self.blocks)} blocks for {len(self.samples):,} cell lines: {shapes}."
 
 
+@noted
 def depmap_blocks(
     release: DepMapRelease,
     screen: pd.DataFrame | None = None,

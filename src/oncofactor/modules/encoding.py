@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.runtime.limits import plan
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 MERGES = ("mean", "max", "sum", "first")
 

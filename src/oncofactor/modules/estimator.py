@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import warnings
 from collections.abc import Mapping
 from numbers import Integral
@@ -18,10 +17,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from oncofactor.errors import InputError
 from oncofactor.modules.blocks import join_blocks
+from oncofactor.notes import logger
 from oncofactor.solvers.joint.fit import JointSettings, best_fit, fit_joint, solve_scores
 from oncofactor.solvers.joint.masked import Block, MaskedData, prepare
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError, examples
 from oncofactor.modules.annotations import align_annotations, annotate_modules
 from oncofactor.modules.consensus import align_restarts, find_consensus, loading_lengths
@@ -24,17 +24,18 @@ from oncofactor.modules.membership import (
     find_members,
 )
 from oncofactor.modules.model import ModuleModel, module_names
-from oncofactor.modules.moments import Floats
 from oncofactor.modules.preparation import Prepared, Weights, prepare_blocks
 from oncofactor.modules.result import Modules
 from oncofactor.modules.scoring import learn_scores, rescore
+from oncofactor.notes import logger, noted
 from oncofactor.runtime.runner import single_threaded_blas
 from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, fit_joint
 from oncofactor.solvers.joint.masked import Panel
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
+@noted
 def fit_modules(
     blocks: Mapping[str, pd.DataFrame],
     k: int,

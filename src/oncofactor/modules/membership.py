@@ -7,19 +7,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from oncofactor.arrays import Flags, Floats
 from oncofactor.modules.blocks import JoinedBlocks, LabelledBlock
-from oncofactor.modules.moments import Association, Floats, Moments, associate_features, feature_moments, ratio
+from oncofactor.modules.moments import Association, Moments, associate_features, feature_moments, ratio
 from oncofactor.modules.preparation import Prepared
 from oncofactor.modules.scaling import apply_scalings
 from oncofactor.modules.scoring import rescore
 from oncofactor.runtime.runner import run_parallel, spawn_seeds
 from oncofactor.solvers.joint.fit import JointSettings, fit_joint
 from oncofactor.solvers.joint.masked import MaskedData
-
-Flags = NDArray[np.bool_]
 
 RULES = ("tested", "zscore", "zscore-module")
 

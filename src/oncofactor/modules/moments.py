@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from oncofactor.arrays import Floats
 from oncofactor.solvers.joint.masked import MaskedData, Panel
-
-Floats = NDArray[np.floating]
 
 _CELLS_PER_SLAB = 1 << 19
 # A variance below this share of the mean square is rounding error.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -15,11 +14,12 @@ from oncofactor.errors import InputError
 from oncofactor.modules.blocks import JoinedBlocks, join_blocks
 from oncofactor.modules.moments import Moments, feature_moments
 from oncofactor.modules.scaling import BlockScaling, apply_scalings, learn_scalings
+from oncofactor.notes import logger
 from oncofactor.runtime.limits import plan
 from oncofactor.solvers.joint.fit import JointSettings
 from oncofactor.solvers.joint.masked import MaskedData
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 Weights = Mapping[str, float] | str | None
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,14 +17,15 @@ from oncofactor.modules.model import ModuleModel
 from oncofactor.modules.moments import ratio
 from oncofactor.modules.scaling import scale_new_samples
 from oncofactor.modules.scoring import score_samples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.runner import single_threaded_blas
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Projection(Result):
+class Projection(Result, report="projection_report"):
     """New samples in a model's modules."""
 
     sample_factors: pd.DataFrame
@@ -70,6 +70,7 @@ class Projection(Result):
         )
 
 
+@noted
 def project_samples(
     model: ModuleModel, blocks: Mapping[str, pd.DataFrame], *, annotations: pd.DataFrame | None = None
 ) -> Projection:

@@ -15,6 +15,7 @@ from oncofactor.modules.consensus import align_restarts, find_consensus
 from oncofactor.modules.held_out import Errors, cell_errors
 from oncofactor.modules.preparation import Prepared, Weights, prepare_blocks
 from oncofactor.modules.scoring import rescore
+from oncofactor.notes import noted
 from oncofactor.results import Result
 from oncofactor.runtime.runner import single_threaded_blas
 from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, fit_joint
@@ -28,7 +29,7 @@ _BYTES_PER_BATCH = 400_000_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ModuleRanks(Result):
+class ModuleRanks(Result, report="module_ranks_report"):
     """A scan over the number of modules, with one recommended."""
 
     ranks: pd.DataFrame
@@ -53,6 +54,7 @@ class ModuleRanks(Result):
         return f"Recommended k: {self.k}. {self.reason}\nNear ties: {ties}."
 
 
+@noted
 def rank_modules(
     blocks: Mapping[str, pd.DataFrame],
     ranks: Iterable[int],

@@ -20,7 +20,7 @@ _MOST_ANNOTATIONS = 2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Modules(Result):
+class Modules(Result, report="modules_report"):
     """Modules, their members and how far to trust them. ``sample_factors @ feature_factors.T`` is the scaled data."""
 
     sample_factors: pd.DataFrame
@@ -91,6 +91,9 @@ class Modules(Result):
             "uninformative": self.uninformative,
         }
         return {name: table for name, table in tables.items() if table is not None}
+
+    def attachments(self) -> dict[str, object]:
+        return {"model.npz": self.model}
 
     def headline(self) -> dict[str, Any]:
         """The figures for summary.json."""

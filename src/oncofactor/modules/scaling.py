@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,8 +13,9 @@ from numpy.typing import NDArray
 
 from oncofactor.errors import InputError, examples
 from oncofactor.modules.blocks import JoinedBlocks
+from oncofactor.notes import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 METHODS = ("minmax", "ic50", "reversed", "none")
 

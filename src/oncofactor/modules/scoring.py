@@ -14,12 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Doubles
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.solvers.joint.fit import JointFit, JointSettings, solve_scores
 from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.nnls import nnls_gram
-
-Doubles = NDArray[np.float64]
 
 _ROUNDS = 6
 _CELLS_PER_SLAB = 1 << 21

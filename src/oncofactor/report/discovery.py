@@ -12,7 +12,7 @@ from oncofactor.report.biomarkers.enrichment import enrichment_map, pathway_titl
 from oncofactor.report.biomarkers.knockout import competition_figure, dependency_figure
 from oncofactor.report.biomarkers.subnetworks import add_subnetwork
 from oncofactor.report.biomarkers.survival import survival_figure
-from oncofactor.report.figures import GREY, PALETTE, label, new_figure
+from oncofactor.report.figures import GREY, PALETTE, label, new_figure, styled
 from oncofactor.report.modules.figures import stability_figure
 from oncofactor.report.modules.maps import draw_module
 from oncofactor.report.page import Page
@@ -67,6 +67,7 @@ def discovery_report(result: Discovery) -> Page:
     return page
 
 
+@styled
 def evidence_figure(result: Discovery) -> Figure:
     """The verdict of each kind of evidence on the best supported candidates."""
     rows = result.candidates[result.candidates["network"] == FOR].groupby("module").head(3)

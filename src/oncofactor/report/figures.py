@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 import numpy as np
 import pandas as pd
@@ -32,30 +33,46 @@ _STYLE: dict[Any, Any] = {
     "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
     "font.size": 9,
     "legend.frameon": False,
+    "pdf.fonttype": 42,
     "savefig.dpi": 200,
     "svg.fonttype": "none",  # Text stays text: editable, and in any script that the reader's fonts have.
     "svg.hashsalt": "oncofactor",
     "text.parse_math": False,
     "text.usetex": False,
 }
+_STAMPS = {"svg": ("Date", "Creator", "Format", "Type"), "pdf": ("CreationDate",), "png": ()}
+
+Parameters = ParamSpec("Parameters")
 
 
-def render_svg(draw: Callable[[], Figure]) -> bytes:
-    """Call `draw` in the house style and return its figure as SVG."""
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Matplotlib's settings for everything that is made or drawn in the block."""
     import matplotlib
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        stream = io.BytesIO()
-        draw().savefig(stream, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
+        yield
+
+
+def styled(draw: Callable[Parameters, Figure]) -> Callable[Parameters, Figure]:
+    """Make a function draw its figure in the house style."""
+    return house_style()(draw)
+
+
+def render(draw: Callable[[], Figure], kind: str = "svg", **options: Any) -> bytes:
+    """Call `draw` in the house style and return its figure as a file of that kind: svg, pdf or png."""
+    stream = io.BytesIO()
+    with house_style():
+        draw().savefig(stream, format=kind, metadata=dict.fromkeys(_STAMPS[kind]), **options)
     return stream.getvalue()
 
 
 def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **grid: Any) -> tuple[Figure, Any]:
     """A figure of that many inches and its axes, as `pyplot.subplots` gives them, but with no global state."""
-    from matplotlib.figure import Figure
+    from oncofactor.report.canvas import StyledFigure
 
-    figure = Figure(figsize=(width, height))
+    figure = StyledFigure(figsize=(width, height))
     return figure, figure.subplots(rows, columns, **grid)
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Generator
 from typing import Any
 
 from oncofactor import __version__
 from oncofactor.errors import InputError
+from oncofactor.notes import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 CONNECT_SECONDS = 15
 

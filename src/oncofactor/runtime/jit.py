@@ -1,13 +1,14 @@
 """The decorator that compiles a kernel, and the notice that it is being compiled."""
 
-import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 import numba
 from numba.core import event
 
-log = logging.getLogger(__name__)
+from oncofactor.notes import logger
+
+log = logger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,17 +1,18 @@
 """Estimates before long work, and refusal of work that cannot fit in memory."""
 
 import functools
-import logging
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from oncofactor.errors import InputError
+from oncofactor.notes import logger
 from oncofactor.runtime.runner import available_threads
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 LONG_RUN_SECONDS = 5.0
 
@@ -20,8 +21,8 @@ LONG_RUN_SECONDS = 5.0
 def memory_limit() -> int:
     """Bytes that this process may use: the machine's memory, or less under a cgroup, Slurm or `ulimit -v`."""
     limits = [psutil.virtual_memory().total]
-    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE") or 0):
-        limits.append(megabytes << 20)
+    if size := re.fullmatch(r"(\d+)([KMGT]?)B?", os.environ.get("SLURM_MEM_PER_NODE", "").strip().upper()):
+        limits.append(int(size[1]) << 10 * (1 + "KMGT".index(size[2] or "M")))
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     with suppress(OSError):

@@ -153,7 +153,8 @@ def _allotted_cpus() -> int:
     from joblib import cpu_count
 
     cpus: int = cpu_count()
-    return min(cpus, int(os.environ.get("SLURM_CPUS_PER_TASK") or cpus))
+    allotted = os.environ.get("SLURM_CPUS_PER_TASK", "").strip()
+    return min(cpus, int(allotted) or cpus) if allotted.isdecimal() else cpus
 
 
 @contextmanager

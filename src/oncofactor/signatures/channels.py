@@ -1,6 +1,5 @@
 """Check catalogues of mutations and align their channels by name, never by position."""
 
-import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
@@ -9,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.signatures.spellings import (
     CHANNEL_SETS,
     DBS78,
@@ -33,7 +33,7 @@ __all__ = [
     "recognise",
 ]
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _SAMPLED = 200
 _LARGEST = 1e12  # Far more than any genome has bases, and sums stay exact.

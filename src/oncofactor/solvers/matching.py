@@ -6,12 +6,12 @@ cosine of 0 with everything.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+from oncofactor.arrays import Floats
 
 _MAX_ROUNDS = 100
 

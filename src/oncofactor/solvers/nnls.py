@@ -8,10 +8,9 @@ not depend on the rest of the batch or on the number of threads.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.runtime.jit import kernel
 from oncofactor.runtime.runner import run_parallel
-
-Floats = NDArray[np.float64]
 
 _ROWS_PER_CHUNK = 4096
 # Both thresholds apply to components scaled to unit length.

@@ -5,11 +5,9 @@ for that gene alone.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.runtime.jit import kernel
-
-Floats = NDArray[np.float64]
 
 MOST_ITERATIONS = 50
 TOLERANCE = 1e-10

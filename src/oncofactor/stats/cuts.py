@@ -12,11 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Flags, Floats
 from oncofactor.runtime.jit import kernel
 from oncofactor.runtime.runner import run_parallel
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 SMALLEST_P = 1e-12
 MOST_ORDERS = 65_536

@@ -1,14 +1,11 @@
 """Kendall's tau-b of one variable with many others, in n log n each."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from oncofactor.arrays import Floats, Integers
 from oncofactor.runtime.jit import kernel
 from oncofactor.stats.ranks import tie_runs
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 
 def kendall(x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -7,17 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-Counts = NDArray[np.integer]
-Floats = NDArray[np.float64]
+from oncofactor.arrays import Floats, Integers
 
 SMALLEST_P = 1e-300
 GROUP_RATIO = 2.0
 TABLE_GROUP_RATIO = 4.0
 
 
-def fisher_p(overlap: Counts, members: Counts, drawn: Counts | int, total: int) -> Floats:
+def fisher_p(overlap: Integers, members: Integers, drawn: Integers | int, total: int) -> Floats:
     """One-sided Fisher p of `overlap` or more genes shared by a set of `members` and a query of `drawn`, of `total`.
 
     The arguments broadcast. Terms are summed away from the mode, where they fall fast, until they stop mattering.
@@ -32,7 +30,7 @@ def fisher_p(overlap: Counts, members: Counts, drawn: Counts | int, total: int) 
     return np.clip(p, SMALLEST_P, 1.0).reshape(shape)
 
 
-def _falling_tail(k: Counts, members: Counts, drawn: Counts, total: int) -> Floats:
+def _falling_tail(k: Integers, members: Integers, drawn: Integers, total: int) -> Floats:
     term = _hypergeometric(k, members, drawn, total, _log_factorials(total))
     tail, live = term.copy(), np.arange(len(k))
     while len(live):
@@ -49,7 +47,9 @@ def _log_factorials(largest: int) -> Floats:
     return np.array([*map(math.lgamma, range(1, largest + 2)), np.inf])
 
 
-def _hypergeometric(k: Counts, members: Counts, drawn: Counts | int, total: int, log_factorials: Floats) -> Floats:
+def _hypergeometric(
+    k: Integers, members: Integers, drawn: Integers | int, total: int, log_factorials: Floats
+) -> Floats:
     cells = (k, members - k, drawn - k, total - members - drawn + k)
     margins = (members, total - members, drawn, total - drawn)
     above = sum(log_factorials[margin] for margin in margins) - log_factorials[total]
@@ -61,8 +61,8 @@ class _Term(NamedTuple):
 
     equal: Floats
     larger: Floats
-    reach: Counts  # The largest value of each case.
-    cases: Counts
+    reach: Integers  # The largest value of each case.
+    cases: Integers
 
 
 class MatchedNull:
@@ -72,15 +72,15 @@ class MatchedNull:
     The overlap is a sum of independent hypergeometric counts, so its distribution is their convolution.
     """
 
-    def __init__(self, members: Counts, sizes: Counts) -> None:
+    def __init__(self, members: Integers, sizes: Integers) -> None:
         self._members, self._sizes = members, sizes
         self._distinct = [np.unique(column, return_inverse=True) for column in members.T]
 
-    def expected(self, drawn: Counts) -> Floats:
+    def expected(self, drawn: Integers) -> Floats:
         """The mean overlap of each set with one query."""
         return (self._members * (drawn / self._sizes)).sum(axis=1)
 
-    def mid_p(self, drawn: Counts, overlap: Counts) -> Floats:
+    def mid_p(self, drawn: Integers, overlap: Integers) -> Floats:
         """The chance of a larger overlap plus half that of an equal one; 1 where there is no overlap.
 
         `drawn` is (queries, strata) and `overlap` (queries, sets), or both lack the first axis.
@@ -90,14 +90,16 @@ class MatchedNull:
             p[tests] = tails[overlap.flat[tests], np.arange(len(tests))]
         return np.clip(p, SMALLEST_P, 1.0).reshape(overlap.shape)
 
-    def mid_p_table(self, drawn: Counts, largest: Counts) -> Floats:
+    def mid_p_table(self, drawn: Integers, largest: Integers) -> Floats:
         """One query's mid-p of every overlap from 0 up, (overlaps, sets): exact to `largest` (sets,), then level."""
         table = np.ones((largest.max() + 1, len(largest)))
         for tests, tails in self._tails(drawn[None], largest, TABLE_GROUP_RATIO):
             table[1:, tests] = tails[np.minimum(np.arange(1, len(table)), len(tails) - 1)]
         return np.clip(table, SMALLEST_P, 1.0)
 
-    def _tails(self, drawn: Counts, largest: Counts, ratio: float = GROUP_RATIO) -> Iterator[tuple[Counts, Floats]]:
+    def _tails(
+        self, drawn: Integers, largest: Integers, ratio: float = GROUP_RATIO
+    ) -> Iterator[tuple[Integers, Floats]]:
         """Groups of tests whose `largest` is within `ratio`, convolved together, and their mid-p (overlaps, tests)."""
         terms = [self._term(stratum, drawn[:, stratum]) for stratum in range(len(self._sizes))]
         groups = np.ceil(np.log2(largest + 1) / np.log2(ratio))
@@ -106,7 +108,7 @@ class MatchedNull:
             chances = _convolve(terms, tests, largest[tests].max() + 1)
             yield tests, (np.cumsum(chances[::-1], axis=0)[::-1] - chances / 2)[:-1]
 
-    def _term(self, stratum: int, drawn: Counts) -> _Term:
+    def _term(self, stratum: int, drawn: Integers) -> _Term:
         (numbers, by_set), (takes, by_query) = self._distinct[stratum], np.unique(drawn, return_inverse=True)
         members, taken = np.tile(numbers, len(takes)), np.repeat(takes, len(numbers))
         reach, log_factorials = np.minimum(members, taken), _log_factorials(int(self._sizes.max()))
@@ -117,7 +119,7 @@ class MatchedNull:
         return _Term(equal, larger, reach, (by_query[:, None] * len(numbers) + by_set).ravel())
 
 
-def _convolve(terms: list[_Term], tests: Counts, last: int) -> Floats:
+def _convolve(terms: list[_Term], tests: Integers, last: int) -> Floats:
     """The distribution of the sum of `terms`, (`last` + 1, tests), whose last row stands for that sum or more."""
     margin = min(max(len(term.larger) for term in terms), last - 1)
     padded = np.zeros((margin + last + 1, len(tests)))

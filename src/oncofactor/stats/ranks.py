@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-Floats = NDArray[np.float64]
+from oncofactor.arrays import Floats
 
 
 def tie_runs(ordered: Floats) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

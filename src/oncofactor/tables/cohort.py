@@ -1,6 +1,5 @@
 """Which samples an analysis of patients uses: matched to their clinical rows, filtered, and one tumour each."""
 
-import logging
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.tables.columns import MISSING, column_key, require_column, source_of, to_categories
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 Where = Mapping[str, Any]
 
@@ -29,7 +29,7 @@ _COMPARISON = re.compile(r"(<=|>=|<|>)\s*(-?[\d.]+)")
 
 
 @dataclass(frozen=True)
-class Cohort:
+class SampleSelection:
     """The samples kept, as `positions` among those offered, with their `clinical` rows under the sample's name."""
 
     positions: NDArray[np.int64]
@@ -132,7 +132,7 @@ def select_cohort(
     where: Where | None = None,
     patient: str | None = None,
     needed: Iterable[str] = (),
-) -> Cohort:
+) -> SampleSelection:
     """Choose one tumour for each patient among the `samples` that have a `clinical` row and pass `where`.
 
     `where` maps a column to a value, a list of values, or a comparison such as ``">=60"``; ``"!=x"`` excludes.
@@ -164,7 +164,9 @@ def select_cohort(
         log.info("Left out %s of %s samples: %s (%s).", f"{len(left):,}", f"{len(names):,}", reason, examples(left, 3))
     kept = np.flatnonzero(reasons == "")
     kept = kept[np.argsort(names[kept])]  # So that the order of a file changes nothing.
-    return Cohort(kept, rows.iloc[kept], pd.DataFrame({"sample": names, "patient": patients, "left_out": reasons}))
+    return SampleSelection(
+        kept, rows.iloc[kept], pd.DataFrame({"sample": names, "patient": patients, "left_out": reasons})
+    )
 
 
 def _is_missing(text: str) -> bool:

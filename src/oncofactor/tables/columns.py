@@ -1,14 +1,14 @@
 """Columns of a user's table, whether it was read from a file or built in Python: finding them, and their categories."""
 
-import logging
 import re
 import unicodedata
 
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "[not available]", "[not applicable]")
 """Cells that stand for a missing value, in lower case."""

@@ -76,8 +76,6 @@ def test_one_text_is_not_read_as_a_list_of_letters():
 
 
 def test_pathways_start_without_scipy_or_numba():
-    code = (
-        "import sys, oncofactor as o; o.biomarkers.find_pathways, o.io.read_queries; print(*sys.modules)"
-    )
+    code = "import sys, oncofactor as o; o.biomarkers.find_pathways, o.io.read_queries; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"scipy", "numba"}.isdisjoint(loaded)

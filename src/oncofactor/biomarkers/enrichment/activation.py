@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from oncofactor.stats.overlap import Floats
+from oncofactor.arrays import Floats
 
 STATE_Z = 2.0
 STATE_GENES = 4

@@ -7,10 +7,11 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from oncofactor.arrays import Floats, Integers
 from oncofactor.biomarkers.enrichment.activation import Activation, activation, bias
 from oncofactor.biomarkers.enrichment.networks import merge_edges
 from oncofactor.biomarkers.enrichment.regulons import Regulons, incidence, row_labels
-from oncofactor.stats.overlap import Counts, Floats, fisher_p
+from oncofactor.stats.overlap import fisher_p
 
 INTERMEDIATE_P = 0.05
 DRAWS_AT_ONCE = 1000
@@ -25,7 +26,7 @@ class Hypotheses:
     """A row for each root and depth. `reach` (hypotheses, regulators) has the sign of the root's shortest paths."""
 
     roots: pd.Index
-    depths: Counts
+    depths: Integers
     reach: sparse.csr_array
 
 
@@ -63,7 +64,7 @@ class CausalTest:
     own intermediates, so that the choice does not bias the p-value.
     """
 
-    def __init__(self, regulons: Regulons, hypotheses: Hypotheses, members: Counts, directions: Floats) -> None:
+    def __init__(self, regulons: Regulons, hypotheses: Hypotheses, members: Integers, directions: Floats) -> None:
         self._regulons, self._members, self._directions = regulons, members, directions
         self._is_signed = bool(directions[members].any() and regulons.weights.nnz)
         self._reach = hypotheses.reach if self._is_signed else abs(hypotheses.reach)
@@ -115,7 +116,7 @@ class CausalTest:
         }
         return columns, activation(net, signed, query_bias * bias(net_sign, with_sign))
 
-    def _count(self, reach: np.ndarray, chosen: Counts) -> np.ndarray:
+    def _count(self, reach: np.ndarray, chosen: Integers) -> np.ndarray:
         """Counts over the genes that each row of `reach` (hypotheses, chosen regulators) acts on."""
         links = self._regulons.links[chosen]
         genes = np.flatnonzero(links.sum(axis=0))
@@ -126,7 +127,7 @@ class CausalTest:
         sums = (touched.sum(axis=1), touched @ is_member, predicted.sum(axis=1), has_sign.sum(axis=1))
         return np.column_stack([*sums, predicted @ directions, has_sign @ np.abs(directions)])
 
-    def _signed_evidence(self, queries: Counts) -> sparse.csr_array:
+    def _signed_evidence(self, queries: Integers) -> sparse.csr_array:
         """The evidence for each regulator, (queries, regulators), from gene positions (queries, members)."""
         entries = (np.ones(queries.size, int), (queries + self._offsets).ravel())
         starts = np.arange(len(queries) + 1) * queries.shape[1]
@@ -136,7 +137,7 @@ class CausalTest:
         signed = evidence * np.sign(net).astype(np.float32) if self._is_signed else evidence
         return sparse.csr_array((signed, sums.indices, sums.indptr), shape=sums.shape)
 
-    def _draw(self, count: int, rng: np.random.Generator) -> Counts:
+    def _draw(self, count: int, rng: np.random.Generator) -> Integers:
         """Replace each member by a gene of its stratum, without repeats: (count, members)."""
         strata = self._regulons.strata
         drawn = np.empty((len(self._members), count), np.int32)
@@ -150,7 +151,7 @@ class CausalTest:
         return drawn.T
 
 
-def _distinct_rows(matrix: sparse.csr_array) -> tuple[np.ndarray, Counts]:
+def _distinct_rows(matrix: sparse.csr_array) -> tuple[np.ndarray, Integers]:
     """The distinct rows, and the position of each row among them."""
     dense = matrix.toarray()
     position, _ = pd.factorize(np.array([row.tobytes() for row in dense.astype(np.int8)], dtype=object))

@@ -1,16 +1,16 @@
 """Choosing the changed genes of a differential-expression table."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.stats.fdr import fdr
 from oncofactor.tables.columns import MISSING, column_key
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 # Headers of DESeq2, edgeR, limma, GEO2R, Seurat, Scanpy and Cuffdiff, in lower case without punctuation.
 GENE_HEADERS = (

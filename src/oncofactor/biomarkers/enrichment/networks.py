@@ -1,6 +1,5 @@
 """Networks of genes, from tables as their publishers lay them out."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,9 +11,10 @@ from oncofactor.biomarkers.enrichment.differential import find_columns
 from oncofactor.biomarkers.enrichment.universe import naming_scheme
 from oncofactor.biomarkers.genes import GeneNames
 from oncofactor.errors import InputError, blaming, examples
+from oncofactor.notes import logger
 from oncofactor.tables.columns import MISSING, column_key
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 TRANSCRIPTION, SIGNALLING, INTERACTION = KINDS = ("transcription", "signalling", "interaction")
 MIN_SCORE = 0.7

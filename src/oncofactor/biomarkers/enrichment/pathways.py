@@ -1,6 +1,5 @@
 """Over-representation of gene sets in queries."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -11,15 +10,16 @@ import pyarrow as pa
 
 from oncofactor.biomarkers.enrichment.activation import activation, bias, states
 from oncofactor.biomarkers.enrichment.queries import make_queries
-from oncofactor.biomarkers.enrichment.result import Findings, no_tests
+from oncofactor.biomarkers.enrichment.result import EnrichmentResult, no_tests
 from oncofactor.biomarkers.enrichment.universe import MatchedQueries, join_labels, match_queries, translate
-from oncofactor.biomarkers.genes import GeneNames
+from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.errors import InputError
+from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.overlap import fisher_p
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 GeneSets = Mapping[str, Iterable[object]]
 
@@ -27,13 +27,14 @@ MIN_SIZE = 3
 COLUMNS = ("query", "pathway", "overlap", "p", "q", "z", "state", "z_raw", "size", "enrichment", "collection", "genes")
 
 
-@dataclass(frozen=True, repr=False)
-class PathwayResult(Findings):
+@dataclass(frozen=True, repr=False, eq=False)
+class PathwayResult(EnrichmentResult, report="pathway_report"):
     """The result of `find_pathways`."""
 
     subject: ClassVar[str] = "pathway"
 
 
+@noted
 def find_pathways(
     genes: Any,
     sets: GeneSets | Mapping[str, GeneSets],
@@ -48,7 +49,7 @@ def find_pathways(
     `sets` maps pathway names to genes, or the names of collections to such mappings. Sets with fewer than `min_size`
     genes in the universe are not tested. The FDR is taken within a query.
     """
-    names = names or GeneNames()
+    names = names or fetched_names()
     labels, rows, symbols, knowledge = translate_sets(sets, names)
     matched = match_queries(make_queries(genes, universe=universe), knowledge, names)
     tested = matched.measured if matched.measured is not None else pd.Index(sorted(set(symbols)), dtype=object)

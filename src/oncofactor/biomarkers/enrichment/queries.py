@@ -1,6 +1,5 @@
 """Queries: the named lists of genes whose pathways and regulators are sought."""
 
-import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,9 +10,10 @@ import pandas as pd
 
 from oncofactor.biomarkers.enrichment.differential import QUERY_HEADERS, find_columns, select_differential
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.results import Result
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 DEFAULT_NAME = "genes"
 DOWN_Z = -2.0

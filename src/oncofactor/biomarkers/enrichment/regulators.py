@@ -1,6 +1,5 @@
 """Upstream regulators of queries, direct or through causal networks."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -11,6 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 from scipy.special import gammaln, xlogy
 
+from oncofactor.arrays import Floats, Integers
 from oncofactor.biomarkers.enrichment.activation import activation, bias, states
 from oncofactor.biomarkers.enrichment.causal import CausalTest, Hypotheses, make_hypotheses
 from oncofactor.biomarkers.enrichment.networks import INTERACTION, SIGNALLING, TRANSCRIPTION, Network, make_network
@@ -23,16 +23,17 @@ from oncofactor.biomarkers.enrichment.regulons import (
     target_edges,
     target_genes,
 )
-from oncofactor.biomarkers.enrichment.result import Findings, no_tests
+from oncofactor.biomarkers.enrichment.result import EnrichmentResult, no_tests
 from oncofactor.biomarkers.enrichment.universe import MatchedQueries, match_queries
-from oncofactor.biomarkers.genes import GeneNames
+from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.errors import InputError
+from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.stats.fdr import fdr
-from oncofactor.stats.overlap import SMALLEST_P, Counts, Floats, fisher_p
+from oncofactor.stats.overlap import SMALLEST_P, fisher_p
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 DRAWS = 10_000
 QUERIES_AT_ONCE = 40
@@ -43,8 +44,8 @@ COLUMNS = (
 )
 
 
-@dataclass(frozen=True, repr=False)
-class RegulatorResult(Findings):
+@dataclass(frozen=True, repr=False, eq=False)
+class RegulatorResult(EnrichmentResult, report="regulator_report"):
     """The result of `find_regulators`. `network` is in the same approved symbols as the tables."""
 
     subject: ClassVar[str] = "regulator"
@@ -58,6 +59,7 @@ class RegulatorResult(Findings):
         return SIGNALLING if (self.network.edges["kind"] == SIGNALLING).any() else TRANSCRIPTION
 
 
+@noted
 def find_regulators(
     genes: Any,
     network: Any,
@@ -79,7 +81,7 @@ def find_regulators(
     The FDR is taken within a query and depth.
     """
     check_depth(depth, draws)
-    names = names or GeneNames()
+    names = names or fetched_names()
     network = make_network(network).translated(names)
     edges = target_edges(network)
     matched = match_queries(make_queries(genes, universe=universe), target_genes(edges), names)
@@ -164,7 +166,7 @@ class _Tests:
         batch = slice(start, start + QUERIES_AT_ONCE)
         return _direct_columns(self._regulons, self._members[batch], self._directions[batch])
 
-    def _causal(self, hypotheses: Hypotheses, members: Counts, directions: Floats) -> dict[str, Any]:
+    def _causal(self, hypotheses: Hypotheses, members: Integers, directions: Floats) -> dict[str, Any]:
         test = CausalTest(self._regulons, hypotheses, members, directions)
         p_hub, strength = test.hub_p(self._draws, self._seed)
         columns, moved = test.networks()

@@ -1,6 +1,5 @@
 """The targets of each regulator among the measured genes, arranged for testing."""
 
-import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +7,15 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from oncofactor.arrays import Floats, Integers
 from oncofactor.biomarkers.enrichment.activation import bias
 from oncofactor.biomarkers.enrichment.networks import INTERACTION, SIGNALLING, TRANSCRIPTION, Network, merge_edges
 from oncofactor.biomarkers.enrichment.universe import MatchedQueries, join_labels
 from oncofactor.errors import InputError
-from oncofactor.stats.overlap import Counts, Floats, MatchedNull
+from oncofactor.notes import logger
+from oncofactor.stats.overlap import MatchedNull
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 STRATA_PER_DOUBLING = 4
 SMALLEST_STRATUM = 15
@@ -29,10 +30,10 @@ class Regulons:
     links: sparse.csr_array
     weights: sparse.csr_array
     sign_bias: Floats
-    strata: Counts
+    strata: Integers
     null: MatchedNull
 
-    def by_stratum(self, members: Counts) -> Counts:
+    def by_stratum(self, members: Integers) -> Integers:
         """How many of the genes at the positions `members` each stratum holds."""
         return np.bincount(self.strata[members], minlength=self.strata.max() + 1)
 
@@ -97,7 +98,7 @@ def make_regulons(edges: pd.DataFrame, measured: pd.Index | None, min_targets: i
     return Regulons(regulators, genes, links, weights, sign_bias, strata, null)
 
 
-def _stratify(degrees: Counts) -> Counts:
+def _stratify(degrees: Integers) -> Integers:
     """Strata of log in-degree, numbered from the least connected and merged until none is small."""
     levels = np.floor(STRATA_PER_DOUBLING * np.log2(degrees)).astype(int)
     counts = np.bincount(levels)

@@ -19,8 +19,8 @@ def no_tests(columns: Iterable[str]) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(dtype=object if name in texts else float) for name in columns})
 
 
-@dataclass(frozen=True, repr=False)
-class Findings(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class EnrichmentResult(Result):
     """`table` holds the tests, best first within a query; `queries` counts the genes that each query was tested on."""
 
     subject: ClassVar[str]

@@ -1,5 +1,6 @@
 """The part of a network that links one candidate to the genes of a query."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from oncofactor.results import Result
 MOST_REGULATORS = 8
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Subnetwork(Result):
     """`nodes` has `gene`, `role` (candidate, relay, regulator or gene), `in_query` and `direction`.
 
@@ -27,6 +28,19 @@ class Subnetwork(Result):
     query: str
     nodes: pd.DataFrame
     edges: pd.DataFrame
+
+    @property
+    def stem(self) -> str:
+        """A name for its files that is safe on any system."""
+        return re.sub(r"[^A-Za-z0-9_-]+", "_", f"{self.candidate}_in_{self.query}")[:80]
+
+    @property
+    def file_name(self) -> str:
+        """Where it is saved in a result's folder."""
+        return f"networks/{self.stem}.graphml"
+
+    def attachments(self) -> dict[str, object]:
+        return {self.file_name: self}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"edges": self.edges, "nodes": self.nodes}

@@ -1,6 +1,5 @@
 """Lining up queries with a knowledge base: one spelling, one universe, and an account of what was lost."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,8 +14,9 @@ import pyarrow.compute as pc
 from oncofactor.biomarkers.enrichment.queries import Queries
 from oncofactor.biomarkers.genes import UNRESOLVED, GeneNames
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 POOR_MATCH = 0.05
 _SCHEMES = {"Entrez ids": re.compile(r"\d+"), "Ensembl ids": re.compile(r"(?:\d+\.)?ENS[A-Z]*\d+")}

@@ -1,6 +1,5 @@
 """The competition assay: how fast the cells that carry a guide are outgrown, against a non-targeting guide."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -12,16 +11,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from oncofactor.arrays import Floats
 from oncofactor.biomarkers.expression import listed
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.stats.fdr import fdr
 from oncofactor.tables.cohort import as_numbers, text_column
 from oncofactor.tables.columns import column_key, require_column, to_categories
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
-Floats = NDArray[np.float64]
 
 SOURCE = "The competition assay"
 
@@ -34,8 +34,8 @@ _GUIDE_PREFIX = re.compile(r"^(?:sgRNA[\W_]|sg(?!RNA\d*$)[\W_]?|sh(?=[A-Z]))(?=[
 _GUIDE_SUFFIX = re.compile(r"[\W_]+(?:sg|sgRNA|gRNA|guide|g|KO)[\W_]?\d*$|[ _#.]+\d+$", re.IGNORECASE)
 
 
-@dataclass(frozen=True, repr=False)
-class CompetitionResult(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class CompetitionResult(Result, report="competition_report"):
     """One row of `table` for each cell line and guide, and the measurements with `relative`, their normalised share."""
 
     table: pd.DataFrame
@@ -64,6 +64,7 @@ class CompetitionResult(Result):
         return "\n".join(lines)
 
 
+@noted
 def analyse_competition(assay: pd.DataFrame, *, control: str | Iterable[str] | None = None) -> CompetitionResult:
     """Estimate each guide's fitness effect: the slope of its log odds over the days, less the control's.
 

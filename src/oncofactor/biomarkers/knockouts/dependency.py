@@ -1,6 +1,5 @@
 """Whether cell lines' dependency on a gene is selective for a lineage, or common to all."""
 
-import logging
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -10,9 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.biomarkers.expression import genes_in_rows, listed, pick_genes
-from oncofactor.biomarkers.genes import GeneNames
+from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
@@ -21,9 +22,8 @@ from oncofactor.stats.ranks import centred_ranks, rank_sum_p
 from oncofactor.tables.cohort import as_text, match_samples, sample_keys
 from oncofactor.tables.columns import column_key, source_of
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
-Floats = NDArray[np.float64]
 
 # Gene effects are scaled so that 0 is no effect and -1 is the median essential gene.
 DEPENDENT, ESSENTIAL = -0.5, -1.0
@@ -42,8 +42,8 @@ _COLUMNS = [
 ]
 
 
-@dataclass(frozen=True, repr=False)
-class DependencyResult(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class DependencyResult(Result, report="dependency_report"):
     """One row of `table` for each gene, and in `selective` every lineage that a gene is selective for."""
 
     table: pd.DataFrame
@@ -76,6 +76,7 @@ class DependencyResult(Result):
         return "\n".join(lines)
 
 
+@noted
 def classify_dependencies(
     effects: pd.DataFrame,
     models: pd.DataFrame | None = None,
@@ -92,7 +93,7 @@ def classify_dependencies(
     `effects` may instead be a summary with a `mean_gene_effect` for each gene. That, or a table without lineages,
     shows only which genes are common-essential, and leaves the others `undetermined`.
     """
-    names, wanted = names or GeneNames(), None if genes is None else listed(genes)
+    names, wanted = names or fetched_names(), None if genes is None else listed(genes)
     if "meangeneeffect" in map(column_key, effects.columns):
         return _classify_summary(effects, wanted, names, missing_ok)
     table = genes_in_rows(effects, models, wanted or (), None, names)

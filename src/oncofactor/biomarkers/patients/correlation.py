@@ -1,6 +1,5 @@
 """Correlation between genes across patients."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -11,9 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from oncofactor.arrays import Floats
 from oncofactor.biomarkers.expression import genes_in_rows, listed, pick_genes
-from oncofactor.biomarkers.genes import GeneNames
+from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
@@ -23,17 +24,16 @@ from oncofactor.stats.kendall import kendall
 from oncofactor.stats.ranks import centred_ranks
 from oncofactor.tables.cohort import Where, select_cohort
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
-Floats = NDArray[np.float64]
 
 METHODS = ("pearson", "spearman", "kendall")
 FEWEST_PATIENTS = 3
 VALUES_PER_TASK = 100_000
 
 
-@dataclass(frozen=True, repr=False)
-class CorrelationResult(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class CorrelationResult(Result, report="correlation_report"):
     """One row of `table` for each method and pair of genes, best first within a method."""
 
     table: pd.DataFrame
@@ -71,6 +71,7 @@ class CorrelationResult(Result):
         return "\n".join(lines)
 
 
+@noted
 def correlate_genes(
     expression: pd.DataFrame,
     genes: str | Iterable[str],
@@ -89,7 +90,7 @@ def correlate_genes(
     Values are used on the scale given, and each pair uses the patients who have both. The other arguments are as in
     `analyse_survival`.
     """
-    names, firsts, chosen = names or GeneNames(), listed(genes), [method.lower() for method in listed(methods)]
+    names, firsts, chosen = names or fetched_names(), listed(genes), [method.lower() for method in listed(methods)]
     if not chosen or not set(chosen) <= set(METHODS):
         raise InputError(f"The methods are {examples(METHODS)}, not {examples(chosen)}.")
     seconds = None if partners is None else listed(partners)

@@ -1,6 +1,5 @@
 """Cuts, log-rank tests and Cox models of many genes against one outcome, whose patients are latest first."""
 
-import logging
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,15 +8,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError
+from oncofactor.notes import logger
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.stats import cox, cuts
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.intervals import Z_95
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
-Floats = NDArray[np.float64]
 
 FEWEST_PATIENTS = 4
 LOPSIDED = 0.25  # With a smaller share than this in one group, the chi-squared tail is too thin.

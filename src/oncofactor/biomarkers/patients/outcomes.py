@@ -1,6 +1,5 @@
 """Times, events and covariates, out of clinical columns as people code them."""
 
-import logging
 import re
 from collections.abc import Sequence
 
@@ -8,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.tables.cohort import as_numbers, parse_numbers, text_column
 from oncofactor.tables.columns import source_of, to_categories
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 MOST_LEVELS = 40
 

@@ -1,6 +1,5 @@
 """Survival by gene expression: Kaplan-Meier curves, the log-rank test and Cox regression."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,23 +9,24 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from oncofactor.biomarkers.expression import genes_in_rows, listed, pick_genes
-from oncofactor.biomarkers.genes import GeneNames
+from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.biomarkers.patients.hazards import FEWEST_PATIENTS, fit_terms, screen_genes
 from oncofactor.biomarkers.patients.outcomes import read_covariates, read_events, read_times
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.stats.intervals import Z_95
 from oncofactor.tables.cohort import Where, select_cohort
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 FEW_EVENTS = 20
 MOST_CURVES = 50
 
 
-@dataclass(frozen=True, repr=False)
-class SurvivalResult(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class SurvivalResult(Result, report="survival_report"):
     """One row of `table` for each gene, best first, and what is needed to draw any gene's curves."""
 
     table: pd.DataFrame
@@ -111,6 +111,7 @@ def kaplan_meier(time: ArrayLike, event: ArrayLike) -> pd.DataFrame:
     )
 
 
+@noted
 def analyse_survival(
     expression: pd.DataFrame,
     clinical: pd.DataFrame,
@@ -138,7 +139,7 @@ def analyse_survival(
     """
     if cut not in ("median", "best"):
         raise InputError(f"cut is {cut!r}. Choose 'median' or 'best'.")
-    names, wanted = names or GeneNames(), None if genes is None else listed(genes)
+    names, wanted = names or fetched_names(), None if genes is None else listed(genes)
     times, adjusters = _columns(time, clinical), _columns(covariates, clinical)
     table = genes_in_rows(expression, clinical, wanted or (), probes, names)
     cohort = select_cohort(table.columns, clinical, where=where, patient=patient, needed=[*times, event])

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.cohort_options import expression_option, gene_options, read_cohort, sample_options
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE, NAMES
@@ -35,4 +34,4 @@ def command(
     from oncofactor.biomarkers.patients.correlation import correlate_genes
 
     result = correlate_genes(**read_cohort(job, expression, clinical, probes, hgnc), **options)
-    job.finish(result, report=lambda: oncofactor.report.correlation_report(result))
+    job.finish(result)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-import oncofactor
 from oncofactor.cli.cohort_options import hgnc_option
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE, INPUT_PATH, NAMES
@@ -44,7 +43,7 @@ def command(
         if models or genes or lineage:
             raise InputError(f"{file} is a competition assay. Leave out --models, --genes and --lineage.")
         assay = analyse_competition(read_clinical(file), control=control)
-        job.finish(assay, report=lambda: oncofactor.report.competition_report(assay))
+        job.finish(assay)
         return
     effects = find_release_file(file, "CRISPRGeneEffect") if file.is_dir() else file
     if effects is None:
@@ -60,4 +59,4 @@ def command(
         lineage=lineage,
         names=read_gene_names(hgnc),
     )
-    job.finish(result, report=lambda: oncofactor.report.dependency_report(result))
+    job.finish(result)

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.biomarkers._queries import query_options, read_genes
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import ListOption
@@ -34,4 +33,4 @@ def command(job: Job, sets: tuple[str, ...], min_size: int, **query: Any) -> Non
     job.add_inputs(*files)
     queries, names = read_genes(job, **query)
     result = find_pathways(queries, read_collections(files), names=names, min_size=min_size)
-    job.finish(result, report=lambda: oncofactor.report.pathway_report(result))
+    job.finish(result)

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.biomarkers._queries import query_options, read_genes
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import NAMES, ListOption
@@ -46,7 +45,7 @@ def command(
     """
     from oncofactor.biomarkers.enrichment.regulators import find_regulators
     from oncofactor.biomarkers.enrichment.subnetworks import extract_subnetwork, leading_subnetworks
-    from oncofactor.io.knowledge.networks import file_stem, locate_networks, read_network, write_graphml
+    from oncofactor.io.knowledge.networks import locate_networks, read_network, write_graphml
 
     files = locate_networks(network)
     job.add_inputs(*files)
@@ -55,5 +54,5 @@ def command(
     result = find_regulators(queries, edges, depth=depth, names=names, min_targets=min_targets, draws=draws, seed=seed)
     drawn = [extract_subnetwork(result, gene) for gene in around or ()] or leading_subnetworks(result, QUERIES_DRAWN)
     for subnetwork in drawn:
-        write_graphml(subnetwork, job.path(f"networks/{file_stem(subnetwork)}.graphml"))
-    job.finish(result, report=lambda: oncofactor.report.regulator_report(result, drawn))
+        write_graphml(subnetwork, job.path(subnetwork.file_name))
+    job.finish(result, subnetworks=drawn)

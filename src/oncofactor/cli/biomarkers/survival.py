@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.cohort_options import expression_option, gene_options, read_cohort, sample_options
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE, NAMES
@@ -50,4 +49,4 @@ def command(
     if cohort["clinical"] is None:
         cohort["clinical"] = read_clinical(expression)
     result = analyse_survival(**cohort, covariates=covariates or (), **options)
-    job.finish(result, report=lambda: oncofactor.report.survival_report(result))
+    job.finish(result)

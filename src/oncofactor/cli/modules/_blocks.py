@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from oncofactor.cli.job import Job
-    from oncofactor.io.omics.block_files import BlockSpec
+    from oncofactor.io.omics.block_spec import BlockSpec
     from oncofactor.io.omics.blocks import BlockOptions
 
 

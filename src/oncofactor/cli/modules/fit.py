@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.modules._blocks import BlockInput, block_options, save_as_option
 from oncofactor.cli.modules._study import (
@@ -59,4 +58,4 @@ def command(
         loadings = {name: result.feature_factors.loc[name].T for name in tables}
         parameters = {"k": k, "ridge": result.model.ridge, "seed": seed}
         blocks.save_as(job, save_as, tables, result.sample_factors, loadings, parameters)
-    job.finish(result, model=result.model, report=lambda: oncofactor.report.modules_report(result))
+    job.finish(result)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.modules._blocks import BlockInput, block_options
 from oncofactor.cli.modules._study import AnnotationInput, annotation_options, fill_option, write_filled
@@ -33,4 +32,4 @@ def command(job: Job, model: Path, blocks: BlockInput, annotations: AnnotationIn
     result = project_samples(fitted, blocks.read(fitted.features), annotations=known)
     if fill:
         write_filled(job, fitted.features, result.filled)
-    job.finish(result, report=lambda: oncofactor.report.projection_report(result))
+    job.finish(result)

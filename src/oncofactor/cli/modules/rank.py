@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.modules._blocks import BlockInput, block_options
 from oncofactor.cli.modules._study import fitting_options
@@ -26,4 +25,4 @@ def command(job: Job, blocks: BlockInput, ranks: list[int], fitting: dict[str, A
     from oncofactor.modules.rank import rank_modules
 
     result = rank_modules(blocks.read(), ranks, seed=seed, **fitting)
-    job.finish(result, report=lambda: oncofactor.report.module_ranks_report(result))
+    job.finish(result)

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE, NAMES
 from oncofactor.cli.signatures._reference import ASSAY, reference_assay_option
@@ -35,4 +34,4 @@ def command(job: Job, counts: Path, reference: Path, assay: str | None, assays: 
     result = assign_signatures(
         read_catalogue(counts), read_signatures(reference), assay=read_assays(assays) if assays else assay, **options
     )
-    job.finish(result, report=lambda: oncofactor.report.assignment_report(result))
+    job.finish(result)

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.cohort_options import sample_options
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE, NAMES
@@ -69,4 +68,4 @@ def command(
         clinical=read_clinical(clinical) if clinical else None,
         **options,
     )
-    job.finish(result, report=lambda: oncofactor.report.association_report(result, probabilities))
+    job.finish(result, predictions=probabilities)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import NAMES
 
@@ -24,4 +23,4 @@ def command(job: Job, folder: Path, hold_out: list[str] | None, restarts: int, s
 
     job.add_inputs(*cohort_files(folder))
     result = build_tumour_model(read_tumour_cohort(folder), hold_out=hold_out or (), n_restarts=restarts, seed=seed)
-    job.finish(result, model=result.model, report=lambda: oncofactor.report.tumour_model_report(result.model))
+    job.finish(result)

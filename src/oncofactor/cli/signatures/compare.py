@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE
 from oncofactor.cli.signatures._reference import ASSAY, reference_assay_option
@@ -24,4 +23,4 @@ def command(job: Job, signatures: Path, reference: Path, **options: str | None) 
     from oncofactor.signatures.fitting.compare import compare_signatures
 
     result = compare_signatures(read_signatures(signatures), read_signatures(reference), **options)
-    job.finish(result, report=lambda: oncofactor.report.comparison_report(result))
+    job.finish(result)

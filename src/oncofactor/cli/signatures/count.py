@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_PATH
 from oncofactor.cli.signatures._variants import variant_options
@@ -25,4 +24,4 @@ def command(job: Job, files: tuple[Path, ...], variants: dict[str, Any]) -> None
     paths = list_inputs(files, variants["samples"])
     job.add_inputs(*paths)
     result = count_variants(paths, **variants)
-    job.finish(result, report=lambda: oncofactor.report.count_report(result))
+    job.finish(result)

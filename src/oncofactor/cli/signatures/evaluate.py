@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.signatures._training import labelled_options, penalty_options
 
@@ -27,4 +26,4 @@ def command(job: Job, counts: Path, labels: Path, **options: Any) -> None:
     from oncofactor.signatures.supervised.evaluate import evaluate_signatures
 
     result = evaluate_signatures(read_catalogue(counts), read_labels(labels), **options)
-    job.finish(result, report=lambda: oncofactor.report.evaluation_report(result))
+    job.finish(result)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE, RANKS
 
@@ -23,4 +22,4 @@ def command(job: Job, counts: Path, ranks: list[int], restarts: int, seed: int) 
     from oncofactor.signatures.fitting.extract import extract_signatures
 
     result = extract_signatures(read_catalogue(counts), ranks, n_restarts=restarts, seed=seed)
-    job.finish(result, report=lambda: oncofactor.report.extraction_report(result))
+    job.finish(result)

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE, INPUT_PATH
 from oncofactor.cli.signatures._variants import variant_options
@@ -50,7 +49,7 @@ def command(
     from oncofactor.signatures.assay import check_assay
     from oncofactor.signatures.supervised.model import SignatureModel
     from oncofactor.signatures.tumours.model import TumourModel
-    from oncofactor.signatures.tumours.predict import TumourPrediction, check_route, predict_tumours
+    from oncofactor.signatures.tumours.predict import check_route, predict_tumours
 
     if assay and assays:
         raise click.UsageError("Give --assay for all samples or --assays for each, not both.")
@@ -62,8 +61,4 @@ def command(
     if intervals is None:
         in_tumours = sequenced is not None and not options["plain"]
         intervals = job.wants_report and in_tumours and len(counts.get("SBS96", ())) <= MOST_WITH_INTERVALS
-    result = predict_tumours(counts, loaded, assay=sequenced, intervals=intervals, **options)
-    if isinstance(result, TumourPrediction):
-        job.finish(result, report=lambda: oncofactor.report.tumour_report(result))
-    else:
-        job.finish(result, report=lambda: oncofactor.report.prediction_report(result))
+    job.finish(predict_tumours(counts, loaded, assay=sequenced, intervals=intervals, **options))

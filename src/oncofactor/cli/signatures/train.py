@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.signatures._training import assay_option, labelled_options, penalty_options
 
@@ -29,4 +28,4 @@ def command(job: Job, counts: Path, labels: Path, **options: Any) -> None:
     from oncofactor.signatures.supervised.train import train_signatures
 
     result = train_signatures(read_catalogue(counts), read_labels(labels), **options)
-    job.finish(result, model=result.model, report=lambda: oncofactor.report.training_report(result))
+    job.finish(result)

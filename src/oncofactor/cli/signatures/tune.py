@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import oncofactor
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import NAMES, RANKS
 from oncofactor.cli.signatures._training import assay_option, labelled_options
@@ -45,4 +44,4 @@ def command(job: Job, counts: Path, labels: Path, **options: Any) -> None:
     from oncofactor.signatures.supervised.tune import tune_signatures
 
     result = tune_signatures(read_catalogue(counts), read_labels(labels), **options)
-    job.finish(result, model=result.training.model, report=lambda: oncofactor.report.tuning_report(result))
+    job.finish(result)

@@ -59,7 +59,7 @@ def write_graphml(subnetwork: Subnetwork, path: PathLike) -> None:
         for name, column in table.items():
             kind = _GRAPHML_TYPES.get(column.dtype.kind, "string")
             ElementTree.SubElement(root, "key", {"id": name, "for": element, "attr.name": name, "attr.type": kind})
-    graph = ElementTree.SubElement(root, "graph", id=file_stem(subnetwork), edgedefault="directed")
+    graph = ElementTree.SubElement(root, "graph", id=subnetwork.stem, edgedefault="directed")
     ids = {gene: f"n{number}" for number, gene in enumerate(nodes["name"])}
     for row in nodes.to_dict("records"):
         _add_data(ElementTree.SubElement(graph, "node", id=ids[row["name"]]), row)
@@ -70,11 +70,6 @@ def write_graphml(subnetwork: Subnetwork, path: PathLike) -> None:
     ElementTree.indent(root)
     with write_atomically(path) as stream:
         ElementTree.ElementTree(root).write(stream, encoding="utf-8", xml_declaration=True)
-
-
-def file_stem(subnetwork: Subnetwork) -> str:
-    """A name for a sub-network's files that is safe on any system."""
-    return re.sub(r"[^A-Za-z0-9_-]+", "_", f"{subnetwork.candidate}_in_{subnetwork.query}")[:80]
 
 
 def _add_data(element: ElementTree.Element, row: Mapping[str, object]) -> None:

@@ -11,8 +11,9 @@ import platformdirs
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.knowledge.resource_list import RESOURCES, Download
+from oncofactor.notes import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 

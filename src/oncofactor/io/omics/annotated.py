@@ -15,8 +15,9 @@ from scipy import sparse
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import require_file
-from oncofactor.io.omics.block_files import BlockSpec
+from oncofactor.io.omics.block_spec import BlockSpec
 from oncofactor.modules.encoding import compact, one_hot
+from oncofactor.notes import noted
 from oncofactor.runtime.limits import plan
 
 _LIBRARIES = {"h5ad": "anndata", "h5mu": "mudata"}
@@ -30,6 +31,7 @@ def library_for(file_type: str) -> Any:
         raise InputError(f"{file_type} files need anndata. Install oncofactor with its `anndata` extra.") from error
 
 
+@noted
 def anndata_blocks(data: Any, name: str = "X", part: str | None = None) -> dict[str, pd.DataFrame]:
     """The block `name` from AnnData, or a block for each modality of MuData.
 

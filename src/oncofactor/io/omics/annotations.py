@@ -10,12 +10,14 @@ from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.tables.reading import read_table, to_numbers
 from oncofactor.modules.encoding import shorten_ids
+from oncofactor.notes import noted
 from oncofactor.tables.columns import find_column, require_column, to_categories
 
 # A column with more different numbers than this, and ten for each different word, holds numbers.
 _MOST_CODES = 12
 
 
+@noted
 def read_annotations(
     path: PathLike, columns: Sequence[str] | None = None, *, id_length: int | None = None
 ) -> pd.DataFrame:

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
+from oncofactor.io.omics.block_spec import BlockSpec
 from oncofactor.io.tables.layout import NUMBER
 from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
 from oncofactor.modules.encoding import changes_protein, compact, mutation_block, one_hot
+from oncofactor.notes import logger
 from oncofactor.tables.columns import MISSING, column_key, find_column, require_column, to_categories
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
-_SUFFIXES = re.compile(r"(\.(tsv|csv|txt|tab|maf|gct|xlsx?|xlsb|ods|h5ad|h5mu|gz|bgz|bz2|xz))+$", re.IGNORECASE)
 _FEATURE_HEADER = re.compile(
     r"(hugo|hgnc|gene)?symbol|(entrez|ensembl)?gene(s|id|name)?|(entrez|ensembl|locus)(id)?|(feature|probe(set)?)(s|id)?"
     r"|idref|hybridizationref|compositeelementref"
@@ -34,21 +33,7 @@ _MAF_COLUMNS = ("hugosymbol", "tumorsamplebarcode", "variantclassification", "fi
 _NO_CATEGORY = ("unknown", "[unknown]", "not reported")
 
 
-class BlockSpec(NamedTuple):
-    """Where a block comes from."""
-
-    name: str | None
-    path: Path
-    part: str | None = None
-    """Columns of a table, a layer or `obs` column of an h5ad file, or a modality of an h5mu file."""
-
-    @property
-    def label(self) -> str:
-        """The name given, or else that of the part, or of the file less its suffixes."""
-        return self.name or self.part or _SUFFIXES.sub("", self.path.name) or self.path.name
-
-
-class Evidence(IntEnum):
+class Certainty(IntEnum):
     """How well a table's orientation is known."""
 
     NONE = 0
@@ -64,7 +49,7 @@ class RawBlock:
 
     table: pd.DataFrame
     source: str
-    evidence: Evidence = Evidence.CERTAIN
+    evidence: Certainty = Certainty.CERTAIN
     transposed: bool = False
     """Whether the samples are, on that evidence, in the columns."""
     absent_is_zero: bool = False
@@ -182,11 +167,11 @@ def _read_numbers(path: Path, header: list[str]) -> RawBlock:
         table.index = pd.Index([next(filter(None, names), "") for names in table.index])
     in_rows, in_columns = (axis[:100].str.match(_SAMPLE_ID).mean() > 0.5 for axis in table.axes)
     if in_rows != in_columns:
-        return RawBlock(table, str(path), Evidence.SAMPLE_IDS, bool(in_columns))
+        return RawBlock(table, str(path), Certainty.SAMPLE_IDS, bool(in_columns))
     if by_feature:
-        return RawBlock(table, str(path), Evidence.FEATURE_HEADER, transposed=True)
+        return RawBlock(table, str(path), Certainty.FEATURE_HEADER, transposed=True)
     return RawBlock(
-        table, str(path), Evidence.SAMPLE_HEADER if _SAMPLE_HEADER.fullmatch(keys[first]) else Evidence.NONE
+        table, str(path), Certainty.SAMPLE_HEADER if _SAMPLE_HEADER.fullmatch(keys[first]) else Certainty.NONE
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from oncofactor.errors import InputError, examples
-from oncofactor.io.omics.block_files import BlockSpec, Evidence, RawBlock, parse_spec, read_block_file
+from oncofactor.io.omics.block_files import Certainty, RawBlock, parse_spec, read_block_file
+from oncofactor.io.omics.block_spec import BlockSpec
 from oncofactor.modules.encoding import gains_and_losses, holds_only, merge_duplicates, most_variable, shorten_ids
+from oncofactor.notes import logger, noted
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 KINDS = ("matrix", "maf", "gistic", "categories")
 
@@ -42,6 +43,7 @@ class BlockOptions:
     """The GISTIC score from which a gene is gained or, if negative, lost."""
 
 
+@noted
 def read_blocks(
     specs: Specs, options: BlockOptions | None = None, features: Mapping[str, pd.Index] | None = None
 ) -> dict[str, pd.DataFrame]:
@@ -102,11 +104,11 @@ def _check_names(names: Iterable[str], blocks: Collection[str]) -> None:
 def _settle(block: RawBlock, transpose: bool, features: pd.Index | None) -> None:
     """Take the orientation from the user, or from the features of a model."""
     if transpose:
-        block.evidence, block.transposed = Evidence.CERTAIN, True
-    elif features is not None and block.evidence < Evidence.CERTAIN:
+        block.evidence, block.transposed = Certainty.CERTAIN, True
+    elif features is not None and block.evidence < Certainty.CERTAIN:
         in_rows, in_columns = (features.isin(axis).sum() for axis in block.table.axes)
         if in_rows or in_columns:
-            block.evidence, block.transposed = Evidence.CERTAIN, bool(in_rows > 2 * in_columns)
+            block.evidence, block.transposed = Certainty.CERTAIN, bool(in_rows > 2 * in_columns)
 
 
 def _orient(raw: dict[str, RawBlock], shorten: Callable[[pd.Index], pd.Index]) -> set[str]:
@@ -119,7 +121,7 @@ def _orient(raw: dict[str, RawBlock], shorten: Callable[[pd.Index], pd.Index]) -
         for name in order * len(order):
             if name not in linked:
                 in_rows, in_columns = (len(samples & axis) for axis in ids[name])
-                known = raw[name].evidence >= Evidence.SAMPLE_IDS
+                known = raw[name].evidence >= Certainty.SAMPLE_IDS
                 if known or in_rows or in_columns:
                     linked[name] = raw[name].transposed if known else in_columns > 2 * in_rows
                     samples |= ids[name][linked[name]]
@@ -131,7 +133,7 @@ def _orient(raw: dict[str, RawBlock], shorten: Callable[[pd.Index], pd.Index]) -
         return len(linked) * (len(against) < len(linked)), -sum(against), -len(against)
 
     chosen = follow(raw[order[0]].transposed)
-    if raw[order[0]].evidence < Evidence.SAMPLE_IDS:
+    if raw[order[0]].evidence < Certainty.SAMPLE_IDS:
         other = follow(not raw[order[0]].transposed)
         if rank(other) == rank(chosen):
             raise InputError(
@@ -148,12 +150,12 @@ def _finish(
     table = raw.table.T if flipped else raw.table
     if flipped:
         log.info("%s has its samples in columns: %s.", raw.source, examples(table.index, 3))
-    elif raw.evidence is Evidence.NONE and table.index[:100].str.fullmatch(_MEASUREMENT).mean() > 0.5:
+    elif raw.evidence is Certainty.NONE and table.index[:100].str.fullmatch(_MEASUREMENT).mean() > 0.5:
         raise InputError(
             f"{raw.source} seems to have no sample ids: its first column holds {examples(table.index, 3)}. Put the ids "
             f"first, under the header 'sample', or if the samples are in columns add --transpose {name}."
         )
-    elif raw.evidence is Evidence.NONE and len(table) > max(1000, 10 * table.shape[1]):
+    elif raw.evidence is Certainty.NONE and len(table) > max(1000, 10 * table.shape[1]):
         log.info(
             "%s is read as %s samples (%s). If those are features, add --transpose %s.",
             *(raw.source, f"{len(table):,}", examples(table.index, 3), name),

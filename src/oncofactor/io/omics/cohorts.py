@@ -8,6 +8,7 @@ from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.omics import geo
 from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
+from oncofactor.notes import noted
 from oncofactor.tables.cohort import as_text
 from oncofactor.tables.columns import column_key, find_column
 
@@ -15,6 +16,7 @@ _SYMBOL_COLUMNS = ("Gene symbol", "Symbol", "hgnc_symbol", "Hugo_Symbol", "gene_
 _ID_COLUMNS = ("Entrez_Gene_ID", "Gene ID", "Entrez", "ensembl_gene_id")
 
 
+@noted
 def read_expression(path: PathLike) -> pd.DataFrame:
     """A table of genes by samples or the reverse, as the file has it, or a GEO series matrix's probes by samples.
 
@@ -36,6 +38,7 @@ def read_expression(path: PathLike) -> pd.DataFrame:
     return table
 
 
+@noted
 def read_clinical(path: PathLike) -> pd.DataFrame:
     """A table with a row for each sample or patient, or the sample annotations of a GEO series matrix.
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from pathlib import Path
 
@@ -14,9 +13,10 @@ from oncofactor.io.files import PathLike
 from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
 from oncofactor.modules.depmap import DepMapRelease, linear_copy_number
 from oncofactor.modules.encoding import changes_protein, mutation_block
+from oncofactor.notes import logger, noted
 from oncofactor.tables.columns import column_key, find_column, require_column, to_categories
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _EXPRESSION = (
     "OmicsExpressionProteinCodingGenesTPMLogp1",
@@ -65,6 +65,7 @@ def read_depmap(folder: PathLike, *, copy_number_scale: str | None = None) -> De
     return DepMapRelease(models, expression, copy_number, mutations, tuple(files.used))
 
 
+@noted
 def read_drug_screen(path: PathLike, value: str | None = None) -> pd.DataFrame:
     """Cell lines by drugs, from a table with a row for each pair. Repeats are averaged.
 

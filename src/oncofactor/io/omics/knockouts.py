@@ -6,6 +6,7 @@ import pandas as pd
 
 from oncofactor.io.files import PathLike
 from oncofactor.io.tables.reading import read_header, read_matrix
+from oncofactor.notes import noted
 from oncofactor.tables.columns import column_key
 
 
@@ -14,6 +15,7 @@ def is_competition_assay(path: PathLike) -> bool:
     return not {"guide", "day", "fraction"}.isdisjoint(map(column_key, read_header(path)))
 
 
+@noted
 def read_gene_effects(path: PathLike) -> pd.DataFrame:
     """DepMap's gene effects, cell lines by genes or the reverse, or a summary with a row for each gene."""
     return read_matrix(path, skip_text_columns=True)

@@ -1,6 +1,5 @@
 """Read catalogues of mutations and sets of signatures, in the layouts of the common tools."""
 
-import logging
 from itertools import dropwhile
 
 import numpy as np
@@ -11,12 +10,13 @@ from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.tables.layout import NUMBER, read_layout
 from oncofactor.io.tables.reading import read_matrix, read_table, to_numbers
+from oncofactor.notes import logger, noted
 from oncofactor.signatures.assay import check_assay
 from oncofactor.signatures.channels import check_catalogue, complete_sets, count_channels, recognise
 from oncofactor.signatures.fitting.reference import check_signatures
 from oncofactor.tables.columns import column_key, find_column
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _ROW_HEADINGS = ("sample", "samples", "sampleid", "samplename", "tumorsamplebarcode", "signature", "signatures")
 _NUMBERED_LABELS = ("indelsize", "repeatmhsize")  # PCAWG's indels
@@ -24,6 +24,7 @@ _CHANNEL_HEADINGS = ("mutationtype", "mutationtypes", "type", "channel", "channe
 _THOUSANDS_POINT = r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
 
 
+@noted
 def read_catalogue(path: PathLike) -> pd.DataFrame:
     """Read counts or frequencies as samples by channels, whichever way round the file has them.
 
@@ -47,6 +48,7 @@ def read_catalogue(path: PathLike) -> pd.DataFrame:
     return table.rename_axis(index="sample", columns=None)
 
 
+@noted
 def read_signatures(path: PathLike) -> pd.DataFrame:
     """Read signatures by channels, in any layout of `read_catalogue`, each scaled to sum to 1."""
     signatures = check_signatures(read_catalogue(path), name=str(path))

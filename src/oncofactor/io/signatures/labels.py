@@ -1,17 +1,17 @@
 """Read the table that gives each sample's class."""
 
-import logging
-
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.tables.reading import read_table
+from oncofactor.notes import logger, noted
 from oncofactor.tables.columns import find_column
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
+@noted
 def read_labels(path: PathLike) -> pd.DataFrame:
     """Read labels as text, indexed by the column ``sample`` or else the first.
 

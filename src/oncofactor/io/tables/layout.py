@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from oncofactor.errors import InputError
 from oncofactor.io.files import PathLike
-from oncofactor.io.tables.rows import Records, read_records
+from oncofactor.io.tables.rows import Rows, read_records
 
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 
@@ -95,7 +95,7 @@ def _is_filler(cells: list[str]) -> bool:
     return all(not cell or _RULE.fullmatch(cell) for cell in cells)
 
 
-def _sample(records: Records, comments: tuple[str, ...]) -> list[_Row]:
+def _sample(records: Rows, comments: tuple[str, ...]) -> list[_Row]:
     rows: list[_Row] = []
     count = size = 0
     for line, scalar in zip(records.lines, records.rows, strict=True):
@@ -168,7 +168,7 @@ def _names(header: _Row, below: list[_Row]) -> list[str]:
 
 
 def _rectangle(
-    records: Records, after: int, width: int, path: PathLike, comments: tuple[str, ...], allow_short_rows: bool
+    records: Rows, after: int, width: int, path: PathLike, comments: tuple[str, ...], allow_short_rows: bool
 ) -> Rectangle:
     """The rows below line `after`. Only rows of another length, or with an unusual first cell, are looked at singly."""
     skipped = int(np.searchsorted(records.lines, after, "right"))

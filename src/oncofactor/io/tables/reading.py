@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import logging
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -18,11 +17,12 @@ from numpy.typing import DTypeLike, NDArray
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.tables.layout import NUMBER, Rectangle, read_layout
+from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.tables.columns import source_of
 from oncofactor.tables.numbers import is_missing, parse_numbers
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -54,6 +54,7 @@ def read_batches(
         yield TextBatch(names, columns, rectangle.lines, rectangle.separator)
 
 
+@noted
 def read_table(
     path: PathLike,
     *,
@@ -99,6 +100,7 @@ def read_header(path: PathLike, *, comments: tuple[str, ...] = ("#",)) -> list[s
     return read_layout(path, header=True, comments=comments, allow_short_rows=True)[0]
 
 
+@noted
 def read_matrix(
     path: PathLike,
     *,

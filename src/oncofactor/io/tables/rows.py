@@ -31,7 +31,7 @@ _ROW_TYPE = pa.list_(pa.string())
 
 
 @dataclass(frozen=True)
-class Records:
+class Rows:
     """Rows of any length, with the line on which each starts."""
 
     rows: pa.ListArray
@@ -41,7 +41,7 @@ class Records:
     """Whether the file ends inside the last row, with no line end."""
 
 
-def read_records(path: PathLike, comments: tuple[str, ...]) -> Iterator[Records]:
+def read_records(path: PathLike, comments: tuple[str, ...]) -> Iterator[Rows]:
     """Every row of the file. Lines that start with one of `comments` have no say in which separator is found."""
     with open_binary(path) as stream:
         magic = stream.read(4)
@@ -54,7 +54,7 @@ def read_records(path: PathLike, comments: tuple[str, ...]) -> Iterator[Records]
         yield from _read_delimited(text, path, comments)
 
 
-def _read_delimited(stream: TextIO, path: PathLike, comments: tuple[str, ...]) -> Iterator[Records]:
+def _read_delimited(stream: TextIO, path: PathLike, comments: tuple[str, ...]) -> Iterator[Rows]:
     line, separator = 1, ""
     while text := stream.read(_BATCH_CHARACTERS):
         text += rest_of_line(stream, path)
@@ -67,7 +67,7 @@ def _read_delimited(stream: TextIO, path: PathLike, comments: tuple[str, ...]) -
             whole_lines = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
             rows = pc.split_pattern(whole_lines, separator)
             lines, line = np.arange(line, line + len(rows)), line + len(rows)
-        yield Records(rows, lines, separator, unterminated=not text.endswith("\n"))
+        yield Rows(rows, lines, separator, unterminated=not text.endswith("\n"))
 
 
 def rest_of_line(stream: TextIO, path: PathLike) -> str:
@@ -114,7 +114,7 @@ def _find_separator(text: str, comments: tuple[str, ...]) -> str:
     return best if agreement(best) or 2 * sum(" " in line for line in unquoted) <= len(unquoted) else " "
 
 
-def _read_workbook(path: PathLike) -> Records:
+def _read_workbook(path: PathLike) -> Rows:
     """The one visible sheet that holds a table; sheets of notes, one column wide, are passed over."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -136,7 +136,7 @@ def _read_workbook(path: PathLike) -> Records:
         names = ", ".join(repr(sheet.name) for sheet in tables)
         raise InputError(f"{path} has tables on several sheets ({names}). Save the one to use as its own file.")
     rows = [[_cell_text(cell) for cell in row] for row in tables[0].to_python()]
-    return Records(pa.array(rows, _ROW_TYPE), np.arange(len(rows)) + (tables[0].start or (0, 0))[0] + 1, "\t")
+    return Rows(pa.array(rows, _ROW_TYPE), np.arange(len(rows)) + (tables[0].start or (0, 0))[0] + 1, "\t")
 
 
 def _cell_text(cell: Any) -> str:

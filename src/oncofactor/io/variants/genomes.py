@@ -1,6 +1,5 @@
 """Look up bases in a FASTA or 2bit genome. Nothing is written beside it, and only a short stretch is ever in memory."""
 
-import logging
 import mmap
 import struct
 from collections.abc import Callable, Generator, Iterator
@@ -12,14 +11,16 @@ from typing import Any, BinaryIO
 import numpy as np
 from isal import isal_zlib
 
+from oncofactor.arrays import Integers
 from oncofactor.errors import InputError
 from oncofactor.io.files import open_binary
+from oncofactor.notes import logger
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.signatures.variants.alleles import LONGEST_INDEL
 from oncofactor.signatures.variants.counting import Genome
-from oncofactor.signatures.variants.mutation_types import BASE_CODES, OUTSIDE, UNKNOWN, Bases, Fetch, Integers
+from oncofactor.signatures.variants.mutation_types import BASE_CODES, OUTSIDE, UNKNOWN, Bases, Fetch
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 Contigs = Iterator[tuple[str, Fetch]]
 Gather = Callable[[Integers], Bases]

@@ -1,6 +1,5 @@
 """From variant files, or any mixture of them and catalogues, to counts of mutations by sample."""
 
-import logging
 import os
 import re
 from collections import Counter
@@ -26,13 +25,14 @@ from oncofactor.io.variants.sample_names import (
 )
 from oncofactor.io.variants.variant_tables import looks_like_variants, read_variant_frame, read_variant_table
 from oncofactor.io.variants.vcf import UNNAMED, VcfReader, read_preamble
+from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.signatures.channels import CHANNEL_SETS, channel_set, check_catalogue, complete_sets
 from oncofactor.signatures.variants.counting import VariantCounts, VariantFile, count_changes
 from oncofactor.signatures.variants.records import Changes, Records, find_changes
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -42,6 +42,7 @@ _TABLE_FILE = re.compile(r"\.(tsv|csv|txt|text|tab|all|exome|region|xlsx?)" + _C
 _FRAME = "the table of variants"
 
 
+@noted
 def count_variants(
     variants: Paths | pd.DataFrame = (),
     *,
@@ -100,6 +101,7 @@ def count_variants(
     return result
 
 
+@noted
 def read_mutations(paths: Paths, **options: Any) -> dict[str, pd.DataFrame]:
     """Read any mixture of variant files, catalogues and folders, and join them by sample.
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from oncofactor.arrays import Integers
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.tables.layout import NoRowsError
@@ -15,7 +16,6 @@ from oncofactor.io.tables.reading import read_batches, read_header
 from oncofactor.io.variants.positions import parse_positions
 from oncofactor.io.variants.vcf import UNNAMED
 from oncofactor.signatures.variants.alleles import Outcome
-from oncofactor.signatures.variants.mutation_types import Integers
 from oncofactor.signatures.variants.records import Labels, Records
 from oncofactor.tables.columns import column_key
 

@@ -1,6 +1,5 @@
 """Read VCF files as they really come, a block at a time, touching only the fields that counting needs."""
 
-import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
@@ -10,15 +9,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Integers
 from oncofactor.errors import InputError
 from oncofactor.io.tables.rows import rest_of_line
 from oncofactor.io.variants.positions import parse_positions
 from oncofactor.io.variants.vcf_samples import FORMAT, SampleColumns, find_samples
+from oncofactor.notes import logger
 from oncofactor.signatures.variants.alleles import Outcome
-from oncofactor.signatures.variants.mutation_types import Integers
 from oncofactor.signatures.variants.records import Labels, Records, combinations
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 UNNAMED = ""
 """The sample of a file that holds one, until it is named after the file."""

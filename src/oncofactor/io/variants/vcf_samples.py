@@ -1,14 +1,14 @@
 """Decide which columns of a VCF are tumours, which are normals, and which are not samples at all."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 FORMAT = 8
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from oncofactor.biomarkers.patients.correlation import CorrelationResult
 from oncofactor.report.biomarkers.survival import add_left_out
-from oncofactor.report.figures import DIVERGING, PALETTE, heat_map, label, new_figure
+from oncofactor.report.figures import DIVERGING, PALETTE, heat_map, label, new_figure, styled
 from oncofactor.report.page import Page
 
 MOST_SCATTERS = 9
@@ -33,6 +33,7 @@ def correlation_report(result: CorrelationResult) -> Page:
     return add_left_out(page, result.samples)
 
 
+@styled
 def correlation_figure(result: CorrelationResult) -> Figure:
     """Scatter plots of the leading pairs of genes."""
     pairs = result.leading().head(MOST_SCATTERS)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from oncofactor.biomarkers.enrichment.result import SIGNIFICANT_Q, Findings
+from oncofactor.biomarkers.enrichment.result import SIGNIFICANT_Q, EnrichmentResult
 from oncofactor.biomarkers.genes import UNRESOLVED
 from oncofactor.report.figures import DIVERGING, GREY, labels, new_figure
 from oncofactor.report.page import Page
@@ -77,7 +77,7 @@ def pathway_title(name: str) -> str:
     return name.partition("%WikiPathways")[0].replace("_", " ")
 
 
-def _start(title: str, result: Findings) -> Page:
+def _start(title: str, result: EnrichmentResult) -> Page:
     queries, counts = result.queries, result.matched.name_counts()
     facts = {"Queries": len(queries), "Genes tested" + " (median)" * (len(queries) > 1): queries["tested"].median()}
     facts |= {"Universe": queries["universe"].max(), "Rows at FDR 5%": len(result.significant())}
@@ -95,7 +95,7 @@ def _start(title: str, result: Findings) -> Page:
     return page
 
 
-def _finish(page: Page, result: Findings) -> Page:
+def _finish(page: Page, result: EnrichmentResult) -> Page:
     page.section("Genes", "A gene is tested if it is in the universe.").table(result.queries, rows=10)
     spellings = result.matched.spellings
     if len(lost := spellings[spellings["match"].isin(UNRESOLVED)]):
@@ -103,7 +103,7 @@ def _finish(page: Page, result: Findings) -> Page:
     return page
 
 
-def _listed(result: Findings, columns: list[str]) -> pd.DataFrame:
+def _listed(result: EnrichmentResult, columns: list[str]) -> pd.DataFrame:
     rows = result.best(max(ROWS_IN_REPORT // len(result.queries), 5))[columns]
     lists = {name: rows[name].map(shorten_list) for name in ("via", "genes") if name in rows}
     rows = rows.assign(**lists, **{result.subject: _titles(rows, result.subject)})
@@ -118,7 +118,7 @@ def _titles(rows: pd.DataFrame, subject: str) -> list[str]:
     return [pathway_title(name) if subject == "pathway" else name for name in rows[subject].tolist()]
 
 
-def _dot_plot(result: Findings) -> Figure:
+def _dot_plot(result: EnrichmentResult) -> Figure:
     rows = result.best(ROWS_IN_FIGURE * 3).drop_duplicates(result.subject).head(ROWS_IN_FIGURE)
     names = _titles(rows, result.subject)
     if "depth" in rows:
@@ -146,7 +146,7 @@ def _dot_plot(result: Findings) -> Figure:
     return figure
 
 
-def enrichment_map(result: Findings) -> bytes:
+def enrichment_map(result: EnrichmentResult) -> bytes:
     """A heat map of the best pathways or regulators of each query, as SVG."""
     found, subject = result.significant(), result.subject
     strongest = found.groupby("query", sort=False)["p"].min().nsmallest(QUERIES_IN_FIGURE).index

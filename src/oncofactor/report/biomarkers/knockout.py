@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from oncofactor.biomarkers.knockouts.competition import CompetitionResult
 from oncofactor.biomarkers.knockouts.dependency import DEPENDENT, ESSENTIAL, DependencyResult
-from oncofactor.report.figures import GREY, MARKERS, PALETTE, colours, label, labels, new_figure
+from oncofactor.report.figures import GREY, MARKERS, PALETTE, colours, label, labels, new_figure, styled
 from oncofactor.report.page import Page
 
 MOST_PANELS = 12
@@ -33,6 +33,7 @@ def competition_report(result: CompetitionResult) -> Page:
     return page.table(shown, "relative_final is the share on the last day, relative as in the time course.")
 
 
+@styled
 def competition_figure(result: CompetitionResult, gene: str | None = None) -> Figure:
     """Each cell line's time course, for the strongest guides or for those of one `gene`."""
     table = result.table if gene is None else result.table[result.table["gene"] == gene]
@@ -95,6 +96,7 @@ def dependency_report(result: DependencyResult) -> Page:
     return page
 
 
+@styled
 def dependency_figure(result: DependencyResult, genes: list[str] | None = None) -> Figure:
     """The effect of `genes` (default: the leading ones) in each cell line, with the tested lineage picked out."""
     table = result.table if genes is None else result.table[result.table["gene"].isin(genes)]

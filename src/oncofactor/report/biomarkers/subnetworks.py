@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from oncofactor.biomarkers.enrichment.subnetworks import Subnetwork
-from oncofactor.io.knowledge.networks import file_stem
 from oncofactor.report.figures import PALETTE, label
 from oncofactor.report.page import Page
 
@@ -30,7 +29,7 @@ def add_subnetwork(page: Page, subnetwork: Subnetwork) -> None:
     """Add the drawing of a sub-network to a report."""
     genes = int((subnetwork.nodes["role"] == "gene").sum())
     caption = subnetwork.describe() + (f" The {MOST_GENES} best linked are drawn." if genes > MOST_GENES else "")
-    page.svg(f"network_{file_stem(subnetwork)}", draw_subnetwork(subnetwork).encode(), caption)
+    page.svg(f"network_{subnetwork.stem}", draw_subnetwork(subnetwork).encode(), caption)
 
 
 def draw_subnetwork(subnetwork: Subnetwork) -> str:

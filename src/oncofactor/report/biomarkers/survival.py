@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from oncofactor.biomarkers.patients.survival import SurvivalResult
-from oncofactor.report.figures import GREY, PALETTE, label, labels, new_figure
+from oncofactor.report.figures import GREY, PALETTE, label, labels, new_figure, styled
 from oncofactor.report.page import Page
 
 MOST_CURVES = 6
@@ -51,6 +51,7 @@ def add_left_out(page: Page, samples: pd.DataFrame) -> Page:
     return page.section("Samples left out").table(left, rows=10) if len(left) else page
 
 
+@styled
 def survival_figure(result: SurvivalResult, gene: str) -> Figure:
     """One gene's Kaplan-Meier curves above the numbers at risk."""
     row = result.table[result.table["gene"] == gene].iloc[0]

@@ -15,7 +15,7 @@ from oncofactor.modules.consensus import leading_modules
 from oncofactor.modules.moments import ratio
 from oncofactor.modules.project import measured_shares
 from oncofactor.modules.result import ANNOTATION_FDR, Modules
-from oncofactor.report.figures import DIVERGING, GREY, PALETTE, heat_map, label, labels, new_figure, room_for
+from oncofactor.report.figures import DIVERGING, GREY, PALETTE, heat_map, label, labels, new_figure, room_for, styled
 from oncofactor.report.modules.maps import average_rows
 
 MOST_BLOCKS = 8
@@ -26,6 +26,7 @@ _MOST_LEVELS = 50
 _MOST_NAMES = 60
 
 
+@styled
 def factorisation_figure(result: Modules) -> Figure:
     """The input, the factors and their product side by side, as in Figure 2 of Dai et al. (2024).
 
@@ -67,6 +68,7 @@ def factorisation_figure(result: Modules) -> Figure:
     return figure
 
 
+@styled
 def scores_figure(sample_factors: pd.DataFrame) -> Figure:
     """Modules by samples, each module relative to its highest score."""
     values = sample_factors.to_numpy()
@@ -82,6 +84,7 @@ def scores_figure(sample_factors: pd.DataFrame) -> Figure:
     return figure
 
 
+@styled
 def stability_figure(result: Modules) -> Figure:
     """The consensus matrix, if there is one, and each restart's convergence."""
     count = 1 if result.consensus is None else 2
@@ -105,6 +108,7 @@ def stability_figure(result: Modules) -> Figure:
     return figure
 
 
+@styled
 def data_figure(result: Modules) -> Figure:
     """Which samples each block has, and how much of each block the modules explain."""
     blocks = result.blocks
@@ -132,6 +136,7 @@ def draw_coverage(axes: Any, joined: JoinedBlocks) -> None:
     axes.hlines(np.arange(1, len(table)) - 0.5, -0.5, table.shape[1] - 0.5, color="white", lw=2)
 
 
+@styled
 def annotations_figure(tests: pd.DataFrame) -> Figure:
     """The annotations that go best with some module, by modules. A dot marks a discovery."""
     found = tests[tests["q"] <= ANNOTATION_FDR].sort_values("p", kind="stable")

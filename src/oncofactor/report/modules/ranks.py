@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from oncofactor.modules.rank import ModuleRanks
-from oncofactor.report.figures import GREY, MARKERS, PALETTE, colours, label, new_figure
+from oncofactor.report.figures import GREY, MARKERS, PALETTE, colours, label, new_figure, styled
 from oncofactor.report.page import Page
 
 _MOST_BLOCKS = 12
@@ -29,6 +29,7 @@ def module_ranks_report(result: ModuleRanks) -> Page:
     return page.table(result.ranks, rows=50)
 
 
+@styled
 def ranks_figure(result: ModuleRanks) -> Figure:
     """Held-out error, overall and by block, and the agreement of restarts, against k."""
     table = result.ranks

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from oncofactor.report.biomarkers.survival import add_left_out
-from oncofactor.report.figures import GREY, PALETTE, heat_map, label, labels, new_figure
+from oncofactor.report.figures import GREY, PALETTE, heat_map, label, labels, new_figure, styled
 from oncofactor.report.page import Page
 from oncofactor.signatures.exposures.association import AssociationResult
 
@@ -51,6 +51,7 @@ def association_report(result: AssociationResult, predictions: pd.DataFrame | No
     return add_left_out(page, result.samples)
 
 
+@styled
 def association_figure(result: AssociationResult, signature: str, predictions: pd.DataFrame | None = None) -> Figure:
     """U1 against U2 for every gene, beside the tumours' shares and mutations, as in Goossens et al.'s Figure 5."""
     table = result.table[(result.table["signature"] == signature) & result.table["p"].notna()]

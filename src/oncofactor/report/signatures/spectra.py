@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from oncofactor.report.figures import GREY, PALETTE, colours, label, labels, new_figure
+from oncofactor.report.figures import GREY, PALETTE, colours, label, labels, new_figure, styled
 from oncofactor.signatures.channels import CHANNEL_SETS, complete_sets, recognise
 from oncofactor.signatures.spellings import SET_OF, SUBSTITUTIONS
 
@@ -50,6 +50,7 @@ class _Layout(NamedTuple):
     kind: str = ""
 
 
+@styled
 def spectra_figure(
     spectra: pd.DataFrame,
     *,
@@ -194,6 +195,7 @@ def _draw_ticks(axes: Axes, layout: _Layout) -> None:
         axes.figure.text(0.5, 0.08 * axes.figure.dpi / axes.figure.bbox.height, title, ha="center", fontsize=8)
 
 
+@styled
 def exposures_figure(exposures: pd.DataFrame, *, groups: "pd.Series | None" = None, shares: bool = True) -> Figure:
     """Stacked bars of samples by signatures, as shares or in mutations, in blocks by `groups` (indexed by sample).
 

@@ -1,6 +1,6 @@
 """Reports on tumours: the cohort, then a page for each tumour that the browser draws when it is chosen."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ from oncofactor.signatures.tumours.calls import DEFICIENT, PROFICIENT, RULES
 from oncofactor.signatures.tumours.fitting import in_assay, total_name
 from oncofactor.signatures.tumours.model import BACKGROUND, STATUSES, TumourModel
 from oncofactor.signatures.tumours.predict import TumourPrediction
+
+if TYPE_CHECKING:
+    from oncofactor.signatures.tumours.training import TumourTraining
 
 _ANCHOR = "tumour:"
 _PATHWAYS = {"MMRd": "Mismatch repair", "HRd": "Homologous recombination"}
@@ -53,8 +56,9 @@ def tumour_report(result: TumourPrediction) -> Page:
     )
 
 
-def tumour_model_report(model: TumourModel) -> Page:
+def tumour_model_report(model: "TumourModel | TumourTraining") -> Page:
     """A tumour model's signatures, weights and sources."""
+    model = model if isinstance(model, TumourModel) else model.model
     page = Page("Tumour model", "\n".join(model.credits))
     page.section("Signatures").table(model.meanings, rows=50)
     repair = model.signatures.drop(model.backgrounds.index)

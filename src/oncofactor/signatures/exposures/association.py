@@ -1,6 +1,5 @@
 """Which mutated genes go with a signature's share of a tumour's mutations."""
 
-import logging
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,17 +10,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, special
 
+from oncofactor.arrays import Flags, Floats
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.ranks import centred_ranks, rank_sum_p
 from oncofactor.tables.cohort import Where, as_numbers, match_samples, select_cohort, text_column
 from oncofactor.tables.columns import column_key, require_column
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 SOURCE = "The gene table"
 FEWEST_TUMOURS = 3
@@ -39,8 +38,8 @@ _WILD_TYPE = re.compile(
 )
 
 
-@dataclass(frozen=True, repr=False)
-class AssociationResult(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class AssociationResult(Result, report="association_report"):
     """One row of `table` for each signature and gene, best first within a signature."""
 
     table: pd.DataFrame
@@ -83,6 +82,7 @@ class _Genotypes:
     unknown: sparse.csr_array
 
 
+@noted
 def associate_exposures(
     exposures: pd.DataFrame,
     status: pd.DataFrame,

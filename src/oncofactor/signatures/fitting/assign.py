@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import Assay, sample_assays
@@ -21,11 +23,10 @@ from oncofactor.signatures.fitting.reference import (
     reference_for_assay,
 )
 from oncofactor.solvers.counts.bootstrap import Intervals, bootstrap_intervals
-from oncofactor.solvers.counts.exposures import Floats
 from oncofactor.solvers.counts.selection import Selection, select_signatures, share_out
 from oncofactor.solvers.matching import paired_cosines
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 UNEXPLAINED = "unexplained"
 MIN_COSINE = 0.95
@@ -35,8 +36,8 @@ MAX_SIGNATURES = 500
 _POSSIBLE = 0.05
 
 
-@dataclass(frozen=True, repr=False)
-class Assignment(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class Assignment(Result, report="assignment_report"):
     """Known signatures fitted to samples.
 
     Attributes:
@@ -118,6 +119,7 @@ class Assignment(Result):
         )
 
 
+@noted
 def assign_signatures(
     counts: pd.DataFrame,
     reference: pd.DataFrame,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError
+from oncofactor.notes import noted
 from oncofactor.results import Result
 from oncofactor.signatures.assay import check_assay
 from oncofactor.signatures.fitting.reference import assay_of_reference, check_signatures, reference_for_assay
@@ -16,8 +17,8 @@ GOOD_MATCH = 0.9
 MAX_SIGNATURES = 2000
 
 
-@dataclass(frozen=True, repr=False)
-class Comparison(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result, report="comparison_report"):
     """Signatures beside a reference.
 
     Attributes:
@@ -50,6 +51,7 @@ class Comparison(Result):
         )
 
 
+@noted
 def compare_signatures(
     signatures: pd.DataFrame, reference: pd.DataFrame, *, assay: str | None = None, reference_assay: str | None = None
 ) -> Comparison:

@@ -1,6 +1,5 @@
 """Learn signatures from a cohort with no labels, and recommend how many there are."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -9,17 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import available_threads, run_fits, run_parallel, spawn_seeds
 from oncofactor.signatures.channels import check_catalogue, mutation_type_table
 from oncofactor.signatures.fitting.assign import Assignment, assign_signatures
-from oncofactor.solvers.counts.exposures import Floats, fit_exposures
+from oncofactor.solvers.counts.exposures import fit_exposures
 from oncofactor.solvers.counts.nmf import Factorisation, factorise, factorise_afresh
 from oncofactor.solvers.matching import cluster_runs, match_components
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 MAX_K = 200
 MAX_RESTARTS = 1000
@@ -52,8 +53,8 @@ class _Solution(NamedTuple):
     stability: Floats
 
 
-@dataclass(frozen=True, repr=False)
-class Extraction(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class Extraction(Result, report="extraction_report"):
     """Signatures learnt from a cohort.
 
     Attributes:
@@ -124,6 +125,7 @@ class Extraction(Result):
         return f"{found}\nRecommended k = {self.k}, by {RULE}. Near ties: {ties}."
 
 
+@noted
 def extract_signatures(
     counts: pd.DataFrame, ks: int | Iterable[int] = range(2, 11), *, n_restarts: int = 20, seed: int = 0
 ) -> Extraction:

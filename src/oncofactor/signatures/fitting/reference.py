@@ -1,6 +1,5 @@
 """Reference signatures: which to use, how they look in an assay, and how likely each is beforehand."""
 
-import logging
 import math
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -10,10 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.signatures.assay import check_assay, correct_signatures
 from oncofactor.signatures.channels import check_catalogue
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 # By COSMIC's names: the clock-like signatures of nearly every tumour, and those of large groups of tumours.
 UBIQUITOUS = ("SBS1", "SBS5", "ID1", "ID2")

@@ -18,11 +18,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.runtime.runner import run_parallel, spawn_seeds
 from oncofactor.signatures.supervised.labelled import LabelledCounts
 from oncofactor.signatures.supervised.sampling import assign_folds, oversample
 from oncofactor.solvers.nnls import nnls
-from oncofactor.solvers.supervised.fit import Floats, Settings, class_logits, fit_supervised, shares, softmax
+from oncofactor.solvers.supervised.fit import Settings, class_logits, fit_supervised, shares, softmax
 
 MIN_COSINE = 0.85
 
@@ -36,7 +37,7 @@ _REJECTED_SHARE = 0.005
 _LOWEST_LIMIT = 0.75
 
 
-class Evidence(NamedTuple):
+class ClassLikelihoods(NamedTuple):
     """What n samples say before calibration.
 
     Attributes:
@@ -69,10 +70,10 @@ class CountClassifier:
         min_cosine: A sample that fits worse is not explained.
     """
 
-    profiles: NDArray[np.float64]
+    profiles: Floats
     classes: NDArray[np.intp]
     groups: list[str]
-    priors: NDArray[np.float64]
+    priors: Floats
     sharpness: float = 0.5
     saturation: float = 1000.0
     trust: float = 0.0
@@ -84,7 +85,7 @@ class CountClassifier:
         if not ((self.profiles > 0).all() and (self.priors > 0).all()):
             raise ValueError("the typical profiles are not positive")
 
-    def probabilities(self, evidence: Evidence) -> Floats:
+    def probabilities(self, evidence: ClassLikelihoods) -> Floats:
         """(n, classes) calibrated probabilities, for classes that are equally likely beforehand."""
         totals = evidence.totals[:, None]
         power = self.sharpness / (1 + totals / self.saturation)
@@ -93,7 +94,7 @@ class CountClassifier:
         return np.asarray(np.einsum("np,pc->nc", each_profile, np.eye(logits.shape[1])[self.classes]))
 
 
-def weigh_evidence(counts: Floats, signatures: Floats, weights: Floats, profiles: Floats) -> Evidence:
+def weigh_evidence(counts: Floats, signatures: Floats, weights: Floats, profiles: Floats) -> ClassLikelihoods:
     """Score (n, channels) counts. No sum goes through BLAS, so a sample gets the same bits in any batch."""
     counts = np.ascontiguousarray(counts)
     totals = counts.sum(axis=1)
@@ -106,7 +107,9 @@ def weigh_evidence(counts: Floats, signatures: Floats, weights: Floats, profiles
     # Counting adds the total to the expected sum of squares.
     length = np.sqrt(np.maximum(np.einsum("nf,nf->n", counts, counts) - totals, 1e-12))
     likelihoods = np.einsum("nf,pf->np", counts, np.log(profiles))
-    return Evidence(totals, exposures, class_logits(exposures, weights), likelihoods, np.minimum(along / length, 1.0))
+    return ClassLikelihoods(
+        totals, exposures, class_logits(exposures, weights), likelihoods, np.minimum(along / length, 1.0)
+    )
 
 
 def fit_classifier(
@@ -133,7 +136,7 @@ class _HeldOut(NamedTuple):
     """One fold, as scored without it, in three equal parts: resampled, as it is, and thinned to fewer mutations."""
 
     classifier: CountClassifier
-    evidence: Evidence
+    evidence: ClassLikelihoods
     codes: NDArray[np.intp]
 
 

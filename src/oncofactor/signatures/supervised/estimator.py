@@ -11,13 +11,13 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError
 from oncofactor.solvers.nnls import nnls
 from oncofactor.solvers.supervised.fit import (
     LAMBDA_C,
     LAMBDA_L2,
     MAX_ITER,
-    Floats,
     Settings,
     class_logits,
     fit_supervised,

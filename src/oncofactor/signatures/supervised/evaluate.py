@@ -1,6 +1,5 @@
 """Measure the predictors side by side on samples, clones and groups that they were not trained on."""
 
-import logging
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,7 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.runner import run_fits, spawn_seeds
 from oncofactor.signatures.supervised.labelled import NO_CALL, LabelledCounts, as_table, categories, label_counts
@@ -19,7 +20,6 @@ from oncofactor.solvers.nnls import nnls
 from oncofactor.solvers.supervised.fit import (
     LAMBDA_C,
     LAMBDA_L2,
-    Floats,
     Settings,
     class_logits,
     fit_supervised,
@@ -29,7 +29,7 @@ from oncofactor.solvers.supervised.fit import (
 )
 from oncofactor.tables.columns import find_column
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 METHODS = {
     "default": "Default predictor",
@@ -66,8 +66,8 @@ class _Outcome(NamedTuple):
     bins: Floats
 
 
-@dataclass(frozen=True, repr=False)
-class Evaluation(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation(Result, report="evaluation_report"):
     """Scores by what was ``held_out`` (``replicates``, ``clones`` or ``groups``) and by ``method``.
 
     Attributes:
@@ -105,6 +105,7 @@ class Evaluation(Result):
         )
 
 
+@noted
 def evaluate_signatures(
     counts: pd.DataFrame,
     labels: pd.DataFrame | pd.Series,

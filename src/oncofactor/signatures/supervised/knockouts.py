@@ -3,16 +3,19 @@
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import noted
 from oncofactor.runtime.runner import spawn_seeds
 from oncofactor.signatures.channels import check_catalogue
 from oncofactor.signatures.supervised.labelled import label_counts
 from oncofactor.solvers.matching import paired_cosines
-from oncofactor.solvers.supervised.fit import Floats, shares
+from oncofactor.solvers.supervised.fit import shares
 
 _DRAWS = 300
 
 
+@noted
 def choose_knockouts(
     counts: pd.DataFrame, genes: pd.Series, control: str, *, min_z: float = 5.0, seed: int = 0
 ) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.signatures.channels import check_catalogue, holds_counts
 from oncofactor.tables.columns import find_column, require_column, source_of, to_categories
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 NO_CALL = "no-call"
 SOURCE_COLUMN = "source_sample"

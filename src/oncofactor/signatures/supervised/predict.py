@@ -1,6 +1,5 @@
 """Call the class of samples that come from the assay that a model was trained on."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
@@ -18,10 +19,10 @@ from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.solvers.counts.bootstrap import bootstrap_intervals
 from oncofactor.solvers.nnls import nnls
-from oncofactor.solvers.supervised.fit import Floats, shares, softmax
+from oncofactor.solvers.supervised.fit import shares, softmax
 from oncofactor.tables.columns import source_of
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 MIN_MUTATIONS = 30
 MIN_PROBABILITY = 0.5
@@ -53,8 +54,8 @@ class Scores(NamedTuple):
     fractional: NDArray[np.bool_]
 
 
-@dataclass(frozen=True, repr=False)
-class Prediction(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class Prediction(Result, report="prediction_report"):
     """Calls and the exposures behind them.
 
     Attributes:
@@ -92,6 +93,7 @@ class Prediction(Result):
         return f"Scored {size:,} sample{'s' * (size != 1)}{' as the paper does' * self.plain}: {calls}."
 
 
+@noted
 def predict_samples(
     model: SignatureModel,
     counts: pd.DataFrame,

@@ -1,6 +1,5 @@
 """Train supervised signatures on labelled samples."""
 
-import logging
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -9,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import check_assay
@@ -19,25 +20,17 @@ from oncofactor.signatures.supervised.labelled import LabelledCounts, label_coun
 from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.signatures.supervised.sampling import default_size, oversample
 from oncofactor.solvers.nnls import nnls
-from oncofactor.solvers.supervised.fit import (
-    LAMBDA_C,
-    LAMBDA_L2,
-    MAX_ITER,
-    Floats,
-    Settings,
-    fit_supervised,
-    shares,
-)
+from oncofactor.solvers.supervised.fit import LAMBDA_C, LAMBDA_L2, MAX_ITER, Settings, fit_supervised, shares
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 UNSTABLE = 0.8
 
 _SHARED_RATIO = 1.25
 
 
-@dataclass(frozen=True, repr=False)
-class Training(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class Training(Result, report="training_report"):
     """A trained model and how it came about.
 
     Attributes:
@@ -74,6 +67,9 @@ class Training(Result):
             "weights": self.model.weights,
         }
 
+    def attachments(self) -> dict[str, object]:
+        return {"model.npz": self.model}
+
     def headline(self) -> dict[str, Any]:
         return {
             "k": self.settings.k,
@@ -99,6 +95,7 @@ class Training(Result):
         )
 
 
+@noted
 def train_signatures(
     counts: pd.DataFrame,
     labels: pd.DataFrame | pd.Series,

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError
+from oncofactor.notes import noted
 from oncofactor.results import Result
 from oncofactor.runtime.runner import run_fits, spawn_seeds
 from oncofactor.signatures.assay import check_assay
@@ -17,7 +19,7 @@ from oncofactor.signatures.supervised.labelled import LabelledCounts, label_coun
 from oncofactor.signatures.supervised.sampling import assign_folds, default_size, oversample
 from oncofactor.signatures.supervised.train import Training, check_settings, plan_fits, train_labelled
 from oncofactor.solvers.nnls import nnls
-from oncofactor.solvers.supervised.fit import Floats, Settings, class_logits, fit_supervised, shares
+from oncofactor.solvers.supervised.fit import Settings, class_logits, fit_supervised, shares
 
 LAMBDA_C_GRID = (0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
 LAMBDA_L2_GRID = (0.001, 0.01, 0.03, 0.1, 0.3)
@@ -40,8 +42,8 @@ class _Score(NamedTuple):
     reconstruction_error: float
 
 
-@dataclass(frozen=True, repr=False)
-class Tuning(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class Tuning(Result, report="tuning_report"):
     """The grid's scores and the final model.
 
     Attributes:
@@ -67,6 +69,9 @@ class Tuning(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"tuning_by_k": self.by_k, "tuning": self.grid, "tuning_folds": self.folds, **self.training.tables()}
 
+    def attachments(self) -> dict[str, object]:
+        return {"model.npz": self.training.model}
+
     def headline(self) -> dict[str, Any]:
         chosen = self.grid[self.grid["chosen"]].iloc[0]
         return {
@@ -87,6 +92,7 @@ class Tuning(Result):
         )
 
 
+@noted
 def tune_signatures(
     counts: pd.DataFrame,
     labels: pd.DataFrame | pd.Series,

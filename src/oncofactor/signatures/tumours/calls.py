@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from oncofactor.arrays import Flags, Floats
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.tumours import evidence
 from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours
-from oncofactor.signatures.tumours.fitting import Findings, Flags, fit_cosines, fit_tumours
+from oncofactor.signatures.tumours.fitting import TumourFit, fit_cosines, fit_tumours
 from oncofactor.signatures.tumours.model import BURDEN_TERMS, STATUSES, TumourModel
-from oncofactor.solvers.counts.exposures import Floats
 
 DEFICIENT, PROFICIENT = "deficient", "proficient"
 MIN_COSINE = 0.85
@@ -43,7 +43,7 @@ _ROWS_PER_CHUNK = 1024
 _INDEL_NAMES = {"MMRd": "deletions at repeats", "HRd": "deletions at microhomology"}
 
 
-def call_statuses(model: TumourModel, tumours: Tumours, fewest: int) -> Findings:
+def call_statuses(model: TumourModel, tumours: Tumours, fewest: int) -> TumourFit:
     """Call MMR and HR status, on no fewer than `fewest` substitutions."""
 
     def call(start: int) -> tuple[Floats, pd.DataFrame, pd.DataFrame]:
@@ -52,7 +52,7 @@ def call_statuses(model: TumourModel, tumours: Tumours, fewest: int) -> Findings
         return exposures, *_call(model, some, exposures, fewest)
 
     exposures, calls, grounds = zip(*run_parallel(call, range(0, len(tumours.counts), _ROWS_PER_CHUNK)), strict=True)
-    return Findings(model.signatures, model.meanings, np.concatenate(exposures), pd.concat(calls), pd.concat(grounds))
+    return TumourFit(model.signatures, model.meanings, np.concatenate(exposures), pd.concat(calls), pd.concat(grounds))
 
 
 def unfit_for_calls(tumours: Tumours, fewest: np.ndarray, cosines: Floats) -> dict[str, Flags]:

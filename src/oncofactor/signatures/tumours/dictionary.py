@@ -1,19 +1,17 @@
 """Learn a tumour model's signatures: backgrounds from proficient tumours, then each deficiency's beside them."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Floats
+from oncofactor.notes import muted
 from oncofactor.signatures.channels import SBS96
 from oncofactor.signatures.fitting.extract import extract_signatures
 from oncofactor.signatures.tumours.cohort import TumourCohort
 from oncofactor.signatures.tumours.evidence import POLE_CONTRAST, POLE_EXCESS, looks_like_pole
 from oncofactor.signatures.tumours.fitting import as_genome, in_assay
 from oncofactor.signatures.tumours.model import BACKGROUND
-from oncofactor.solvers.counts.exposures import Floats, fit_exposures
+from oncofactor.solvers.counts.exposures import fit_exposures
 from oncofactor.solvers.matching import paired_cosines
 from oncofactor.solvers.supervised.fit import shares
 
@@ -55,7 +53,7 @@ def learn_signatures(cohort: TumourCohort, n_restarts: int, seed: int) -> tuple[
     def extract(chosen: pd.Series, k: int) -> Floats:
         rows = np.flatnonzero(chosen)[_most_varied(spectra[chosen])]
         counts = pd.DataFrame(np.rint(spectra[rows]), samples.index[rows], list(SBS96))
-        with _without_notes():
+        with muted():  # These signatures need only cover the spectra, not each be stable.
             return extract_signatures(counts, [k], n_restarts=n_restarts, seed=seed).signatures.to_numpy()
 
     unstable = usable & (samples["MMRd"] == 1)
@@ -98,18 +96,6 @@ def _without_mmr(backgrounds: Floats, cohort: TumourCohort, unstable: Floats, pr
         for spectra in (unstable, proficient)
     )
     return backgrounds[in_unstable < np.maximum(2.5 * in_proficient, 0.02)]
-
-
-@contextmanager
-def _without_notes() -> Iterator[None]:
-    """Keep back extraction's advice on k: these signatures need only cover the spectra, not each be stable."""
-    logger = logging.getLogger("oncofactor.signatures")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
 
 
 def _knockout(cohort: TumourCohort, genes: list[str]) -> Floats:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Flags, Floats
 from oncofactor.signatures.channels import ID83, SBS96
-from oncofactor.signatures.tumours.fitting import EXOME_SHARE, Flags, exome_ratios, in_assay
-from oncofactor.solvers.counts.exposures import Floats
+from oncofactor.signatures.tumours.fitting import EXOME_SHARE, exome_ratios, in_assay
 from oncofactor.solvers.supervised.fit import shares
 
 

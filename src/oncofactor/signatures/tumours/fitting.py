@@ -5,23 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from oncofactor.arrays import Flags, Floats
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import opportunity_ratios
 from oncofactor.signatures.channels import SBS96
 from oncofactor.solvers.counts.bootstrap import bootstrap_intervals
-from oncofactor.solvers.counts.exposures import Floats, fit_exposures
+from oncofactor.solvers.counts.exposures import fit_exposures
 from oncofactor.solvers.supervised.fit import shares
-
-Flags = NDArray[np.bool_]
 
 # Roughly the share of a genome's substitutions that an exome finds. Training varies it widely.
 EXOME_SHARE = 0.013
 RESAMPLES = 100
 
 
-class Findings(NamedTuple):
+class TumourFit(NamedTuple):
     """What a model makes of n tumours.
 
     Attributes:
@@ -86,7 +84,7 @@ def fit_cosines(counts: Floats, exome: Flags, signatures: Floats, exposures: Flo
     return np.sqrt(1 - np.clip((residual - noise) / length, 0, 1))
 
 
-def exposure_intervals(counts: pd.DataFrame, exome: Flags, found: Findings, seed: int) -> pd.DataFrame:
+def exposure_intervals(counts: pd.DataFrame, exome: Flags, found: TumourFit, seed: int) -> pd.DataFrame:
     """95% bootstrap intervals, as a long table, of each signature and of the total of each process that has several."""
     plan("Bootstrap intervals", seconds=5e-5 * RESAMPLES * len(counts))
     processes, allowed = found.meanings["process"], found.allowed

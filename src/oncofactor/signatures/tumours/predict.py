@@ -1,6 +1,5 @@
 """Score samples with the built-in model or a user's: the one call behind `signatures predict`."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import Assay, sample_assays
@@ -22,7 +22,7 @@ from oncofactor.signatures.tumours.fitting import exposure_intervals
 from oncofactor.signatures.tumours.model import STATUSES, TumourModel, builtin_model
 from oncofactor.signatures.tumours.transfer import check_transferable, transfer_model
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 Catalogues: TypeAlias = pd.DataFrame | Mapping[str, pd.DataFrame]
 
@@ -32,8 +32,8 @@ RESEARCH_ONLY = "For research, not diagnosis."
 _USUAL_MEDIANS = (400, 2500)
 
 
-@dataclass(frozen=True, repr=False)
-class TumourPrediction(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class TumourPrediction(Result, report="tumour_report"):
     """Calls in tumours, and what they rest on.
 
     Attributes:
@@ -93,6 +93,7 @@ class TumourPrediction(Result):
         return " ".join([f"Scored {size:,} sample{'s' * (size != 1)}.", *calls, *pole, RESEARCH_ONLY])
 
 
+@noted
 def predict_tumours(
     counts: Catalogues,
     model: SignatureModel | TumourModel | None = None,

@@ -10,7 +10,9 @@ from scipy.cluster.hierarchy import fcluster, ward
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from oncofactor.arrays import Flags, Floats
 from oncofactor.errors import InputError
+from oncofactor.notes import noted
 from oncofactor.results import Result
 from oncofactor.runtime.runner import single_threaded_blas
 from oncofactor.signatures.channels import ID83, SBS96, mutation_type_table
@@ -18,9 +20,8 @@ from oncofactor.signatures.tumours import evidence
 from oncofactor.signatures.tumours.cohort import CREDITS, TumourCohort
 from oncofactor.signatures.tumours.dictionary import FEWEST_MUTATIONS, capped_spectra, learn_signatures
 from oncofactor.signatures.tumours.evidence import REPEAT_INDELS, Tumours
-from oncofactor.signatures.tumours.fitting import EXOME_SHARE, Flags, exome_ratios, fit_tumours
+from oncofactor.signatures.tumours.fitting import EXOME_SHARE, exome_ratios, fit_tumours
 from oncofactor.signatures.tumours.model import BURDEN_TERMS, INDEL_TERMS, STATUSES, TumourModel, substitution_terms
-from oncofactor.solvers.counts.exposures import Floats
 from oncofactor.solvers.supervised.fit import shares
 
 # The share of tumours taken to be deficient before their mutations are seen.
@@ -35,8 +36,8 @@ _EXOME_VIEWS = 4
 _FEWEST_OF_A_STATE = 10
 
 
-@dataclass(frozen=True, repr=False)
-class TumourTraining(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class TumourTraining(Result, report="tumour_model_report"):
     """A tumour model, and the tumours that it was made from with their labels."""
 
     model: TumourModel
@@ -49,6 +50,9 @@ class TumourTraining(Result):
             "weights": self.model.weights.rename_axis("term"),
             "training_samples": self.samples,
         }
+
+    def attachments(self) -> dict[str, object]:
+        return {"model.npz": self.model}
 
     def headline(self) -> dict[str, Any]:
         return {
@@ -66,6 +70,7 @@ class TumourTraining(Result):
         )
 
 
+@noted
 def build_tumour_model(
     cohort: TumourCohort, *, hold_out: Collection[str] = (), n_restarts: int = 4, seed: int = 0
 ) -> TumourTraining:

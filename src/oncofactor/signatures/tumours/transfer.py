@@ -3,13 +3,14 @@
 A class is called by how far its signatures' share exceeds the share that they take in repair-proficient tumours.
 """
 
-import logging
 import re
 
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Flags, Floats
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.channels import SBS96, channel_set, check_catalogue
 from oncofactor.signatures.supervised.labelled import NO_CALL
@@ -17,12 +18,11 @@ from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, score_counts
 from oncofactor.signatures.tumours.calls import POLE_NOTE, RULES, unfit_for_calls
 from oncofactor.signatures.tumours.evidence import Tumours, looks_like_pole
-from oncofactor.signatures.tumours.fitting import Findings, Flags, fit_cosines, fit_tumours, in_assay
+from oncofactor.signatures.tumours.fitting import TumourFit, fit_cosines, fit_tumours, in_assay
 from oncofactor.signatures.tumours.model import BACKGROUND, STATUSES, TumourModel
-from oncofactor.solvers.counts.exposures import Floats
 from oncofactor.solvers.supervised.fit import shares
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _CONTROL_NAME = re.compile(
     "controls?|ctrl|wt|wild.?type|none|normal|parental|untreated|mock|neg(ative)?|other|background"
@@ -39,7 +39,7 @@ _ONLY_BACKGROUNDS = "no class's signatures stand out from the backgrounds"
 
 def transfer_model(
     model: SignatureModel, reference: TumourModel, tumours: Tumours, control: str | None, fewest: int
-) -> Findings:
+) -> TumourFit:
     """Call the classes of `model` in tumours. One with nothing beyond the backgrounds gets the `control` class."""
     control = _control_class(model, control)
     signatures, meanings = _joint_signatures(model, reference)
@@ -61,7 +61,7 @@ def transfer_model(
         for name, column in own.items():
             calls.loc[familiar, name] = column
     _note_limits(model, control, familiar)
-    return Findings(signatures, meanings, exposures, calls.assign(backgrounds=~familiar), allowed=allowed)
+    return TumourFit(signatures, meanings, exposures, calls.assign(backgrounds=~familiar), allowed=allowed)
 
 
 def check_transferable(model: SignatureModel) -> None:

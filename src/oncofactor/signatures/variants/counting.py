@@ -1,6 +1,5 @@
 """Count the changes of many files in one pass over the genome, and account for every record."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Integers
 from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.channels import mutation_type_table
@@ -22,14 +23,13 @@ from oncofactor.signatures.variants.mutation_types import (
     Alleles,
     Bases,
     Fetch,
-    Integers,
     classify,
     classify_doublets,
     classify_substitutions,
 )
 from oncofactor.signatures.variants.records import SEX_CHROMOSOMES, Changes, contig_key, tally
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 Genome = Callable[[], Iterable[tuple[str, Fetch]]]
 """Starts a pass over the contigs. Each is asked for short stretches, from left to right, before the next."""
@@ -52,8 +52,8 @@ class VariantFile(NamedTuple):
     renamed: Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class VariantCounts(Result):
+@dataclass(frozen=True, repr=False, eq=False)
+class VariantCounts(Result, report="count_report"):
     """Catalogues of samples by channels, and what became of each record.
 
     `id83` is None if there are indels but no genome to classify them. `with_indel_calls` lists the samples of files

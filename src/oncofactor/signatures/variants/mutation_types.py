@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Integers
 from oncofactor.signatures.spellings import BASES, DBS78, ID83, SBS96, doublet_channel, substitution_channel
 from oncofactor.signatures.variants.alleles import Change, Outcome
 
-Integers = NDArray[np.integer]
 Bases = NDArray[np.uint8]
 Fetch = Callable[[Integers], Bases]
 """The bases of one contig at 0-based positions; `OUTSIDE` beyond its ends."""

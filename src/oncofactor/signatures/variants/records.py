@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Integers
 from oncofactor.signatures.variants.alleles import Change, Outcome, split_alleles
-from oncofactor.signatures.variants.mutation_types import BASE_CODES, UNKNOWN, Bases, Integers, ranges
+from oncofactor.signatures.variants.mutation_types import BASE_CODES, UNKNOWN, Bases, ranges
 
 LAST_POSITION = 2_000_000_000
 

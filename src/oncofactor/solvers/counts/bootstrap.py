@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from oncofactor.arrays import Floats
 from oncofactor.runtime.runner import run_parallel
-
-Floats = NDArray[np.float64]
 
 
 class Intervals(NamedTuple):

@@ -10,11 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from oncofactor.arrays import Floats, Integers
 from oncofactor.runtime.jit import kernel
 from oncofactor.runtime.runner import run_parallel
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 VECTORISED = {"reassoc", "contract", "nsz", "arcp"}
 MAX_DISPERSION = 4.0
@@ -190,7 +188,7 @@ def estimate_dispersion(counts: Floats, signatures: Floats, dispersion: float, e
 
 
 @kernel(fastmath=VECTORISED)
-def invert_information(signatures: Floats, members: Indices, weights: Floats, ridge: float) -> tuple[Floats, float]:
+def invert_information(signatures: Floats, members: Integers, weights: Floats, ridge: float) -> tuple[Floats, float]:
     """Invert ``S diag(weights) S' + ridge`` over the members; also return its log determinant."""
     size, n_channels = len(members), len(weights)
     matrix, weighted = np.empty((size, size)), np.empty(n_channels)
@@ -227,7 +225,7 @@ def _eliminate(matrix: Floats, index: int, pivot: float, row: Floats) -> None:
 
 
 @kernel(fastmath=VECTORISED)
-def _newton_target(inverse: Floats, members: Indices, gradient: Floats, target: Floats) -> float:
+def _newton_target(inverse: Floats, members: Integers, gradient: Floats, target: Floats) -> float:
     """Move ``target`` down the quadratic model, holding each exposure that reaches 0 there.
 
     Returns the fall in half the deviance that the gradient promises for the whole move.
@@ -345,7 +343,7 @@ def fisher_weights(means: Floats, dispersion: float, weights: Floats) -> None:
 
 
 @kernel
-def support(exposures: Floats) -> Indices:
+def support(exposures: Floats) -> Integers:
     """Return the indices of the positive exposures."""
     members, size = np.empty(len(exposures), np.intp), 0
     for j in range(len(exposures)):

@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats, Singles
 from oncofactor.runtime.jit import kernel
-from oncofactor.solvers.counts.exposures import VECTORISED, Floats, add_up, dot, invert_information
-
-Singles = NDArray[np.float32]
+from oncofactor.solvers.counts.exposures import VECTORISED, add_up, dot, invert_information
 
 # Over the mean mutations in a sample, the squared distance below which signatures gain little by moving closer.
 _RESOLUTION = 300.0

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.runtime.jit import kernel
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.solvers.counts.exposures import (
     VECTORISED,
-    Floats,
     add_up,
     dot,
     expect,

@@ -12,13 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats, Singles
 from oncofactor.solvers.joint import hals
-from oncofactor.solvers.joint.hals import Singles
 from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.joint.products import multiply, padded, zeros
 from oncofactor.solvers.joint.sides import Side, build_side
-
-Floats = NDArray[np.floating]
 
 # The penalties come in over these iterations: on a random start they would wipe out components that the data support.
 RIDGE_WARM_UP, _OVERLAP_WARM_UP = 4, 12

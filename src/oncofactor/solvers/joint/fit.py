@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_fits, single_threaded_blas, spawn_seeds
-from oncofactor.solvers.joint.descent import RIDGE_WARM_UP, Floats, Iterate, Problem, Start, descend, pose, relax
+from oncofactor.solvers.joint.descent import RIDGE_WARM_UP, Iterate, Problem, Start, descend, pose, relax
 from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.joint.multiplicative import multiplicative_updates
 from oncofactor.solvers.joint.products import padded

@@ -9,10 +9,10 @@ and ``G`` is the other factor's Gram matrix over the line's measured cells, plus
 import numpy as np
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Singles
 from oncofactor.runtime.jit import kernel
 from oncofactor.solvers.joint.vectors import add_product, load, spread, store, total, zero_below
 
-Singles = NDArray[np.float32]
 Positions = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from oncofactor.arrays import Singles
 from oncofactor.errors import InputError
 from oncofactor.runtime.runner import run_parallel
-from oncofactor.solvers.joint.hals import Positions, Singles
+from oncofactor.solvers.joint.hals import Positions
 
 # Up to this share of non-zero cells a block is kept sparse, which is then both smaller and faster.
 _SPARSE_SHARE = 0.2

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from oncofactor.arrays import Floats
 
 _TINY = float(np.finfo(np.float64).eps)
 

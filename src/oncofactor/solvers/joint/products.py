@@ -12,8 +12,9 @@ from numba import types
 from numba.core import cgutils, codegen
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Singles
 from oncofactor.runtime.jit import kernel
-from oncofactor.solvers.joint.hals import LANES, Singles
+from oncofactor.solvers.joint.hals import LANES
 from oncofactor.solvers.joint.vectors import broadcast, multiply_add, operation
 
 WIDE_REGISTERS = "+avx512f" in codegen.get_host_cpu_features()

@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from oncofactor.arrays import Singles
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.solvers.joint import hals
-from oncofactor.solvers.joint.hals import Offsets, Positions, Singles
+from oncofactor.solvers.joint.hals import Offsets, Positions
 from oncofactor.solvers.joint.masked import MaskedData, Panel
 from oncofactor.solvers.joint.products import multiply, padded, zeros
 from oncofactor.solvers.nnls import nnls_gram

@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.runtime.runner import run_fits, single_threaded_blas, spawn_seeds
 from oncofactor.solvers.matching import cluster_runs
 from oncofactor.solvers.nnls import nnls
 from oncofactor.solvers.supervised.kernels import descend, fit_weights
-
-Floats = NDArray[np.float64]
 
 LAMBDA_C = 0.1
 LAMBDA_L2 = 0.03

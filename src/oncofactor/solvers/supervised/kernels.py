@@ -10,11 +10,9 @@ change in a sample's logits. Cross-entropy's curvature grows by at most ``exp(sp
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.runtime.jit import kernel
-
-Floats = NDArray[np.float64]
 
 _FAST = {"reassoc", "contract", "nsz", "arcp", "nnan", "ninf"}
 _TILE = 128

@@ -1,0 +1,79 @@
+"""A result as the folder of files that a command leaves."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import oncofactor
+from oncofactor.io.files import PathLike
+from oncofactor.io.models import save_model
+from oncofactor.io.output import OutputFolder
+from oncofactor.io.tables.writing import write_table
+from oncofactor.results import Result
+
+
+def save_result(result: Result, folder: PathLike, *, force: bool = False, report: bool = True) -> Path:
+    """Write the folder that a command would; the same as ``result.save(folder)``.
+
+    Parameters
+    ----------
+    result : Result
+        What an analysis returned.
+    folder : path
+        It is made if need be. The result appears in it whole or not at all.
+    force : bool
+        Replace a finished result.
+    report : bool
+        Write the report and figures too.
+
+    Returns
+    -------
+    Path
+        The folder.
+    """
+    origin = result.origin
+    with OutputFolder(Path(folder), force=force) as output:
+        output.inputs.add(*map(Path, origin.sources))
+        write_result(
+            result,
+            output,
+            command=origin.function,
+            parameters=origin.parameters,
+            notes=result.notes,
+            report=result.report if report else lambda: None,
+            started=time.perf_counter() - origin.seconds,
+        )
+    return Path(folder)
+
+
+def write_result(
+    result: Result,
+    output: OutputFolder,
+    *,
+    command: str,
+    parameters: Mapping[str, Any],
+    notes: Sequence[str],
+    report: Callable[[], oncofactor.report.Page | None],
+    started: float,
+) -> Path:
+    """Stage a result's files and commit them. Returns what to open: the report, or else the folder."""
+    for name, table in result.tables().items():
+        write_table(table, output.path(f"{name}.tsv"))
+    for name, attachment in result.attachments().items():
+        write = oncofactor.io.write_graphml if name.endswith(".graphml") else save_model
+        write(attachment, output.path(name))  # type: ignore[arg-type]
+    record = {
+        "version": oncofactor.__version__,
+        "command": command,
+        "parameters": parameters,
+        "inputs": output.inputs.checksums(),
+        "notes": notes,
+    }
+    if page := report():
+        page.with_notes(notes).save(output.path("report.html"), record=record)
+    seconds = round(time.perf_counter() - started, 3)
+    output.commit({"finding": result.describe(), **result.headline(), **record, "seconds": seconds})
+    return output.folder / "report.html" if page else output.folder
