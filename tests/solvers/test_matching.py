@@ -8,6 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity as reference_cosines
 from oncofactor.solvers.matching import (
     cluster_runs,
     cosine_similarity,
+    denoised_cosines,
     match_components,
     paired_cosines,
 )
@@ -65,3 +66,14 @@ def test_one_component_and_dead_components_give_numbers():
     clustering = cluster_runs(runs)
     assert np.isfinite(clustering.silhouettes).all()
     assert clustering.silhouettes[0, list(clustering.order[0]).index(1)] == 0
+
+
+@pytest.mark.parametrize("total", [200, 20_000])
+def test_denoised_cosines_do_not_depend_on_the_number_of_mutations(total):
+    rng = np.random.default_rng(0)
+    truth, other = rng.dirichlet(np.ones(96), 2)
+    counts = rng.poisson(total * truth, (400, 96)).astype(float)
+    means = np.tile(total * (truth + other) / 2, (400, 1))
+    expected = cosine_similarity(truth[None], means[:1]).item()
+    assert denoised_cosines(counts, means).mean() == pytest.approx(expected, abs=0.01)
+    assert (denoised_cosines(counts, means, margin=4) >= expected - 0.02).mean() > 0.95

@@ -63,6 +63,22 @@ def paired_cosines(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.clip(products * _inverse_norms(first) * _inverse_norms(second), -1, 1))
 
 
+def denoised_cosines(counts: Floats, means: Floats, *, margin: float | None = None) -> Floats:
+    """Return the (n,) cosines between the true spectra behind (n, channels) counts and their fitted means.
+
+    Counting adds the total to a sum of squares, and that is taken off, so few mutations are no sign of a poor fit.
+    With a `margin` the result is not an estimate but the highest cosine that the counts allow: the noise is taken to
+    be that many standard deviations above its mean. Only then does the scale of the means matter.
+    """
+    counts, means = np.ascontiguousarray(counts), np.ascontiguousarray(means)  # Rows then round alike in any batch.
+    totals, length = counts.sum(axis=1), (counts**2).sum(axis=1)
+    along = (counts * means).sum(axis=1) ** 2 / np.maximum((means**2).sum(axis=1), 1e-12)
+    if margin is None:
+        return np.asarray(np.sqrt(np.minimum(along / np.maximum(length - totals, 1e-12), 1)))
+    noise, length = totals + margin * np.sqrt((2 * means**2 + means).sum(axis=1)), np.maximum(length, 1)
+    return np.asarray(np.sqrt(1 - np.clip((length - along - noise) / length, 0, 1)))
+
+
 def match_components(components: Floats, reference: Floats) -> Matching:
     """Pair (m, features) with (n, features) rows one to one, for the largest total cosine.
 

@@ -2,10 +2,11 @@
 
 import click
 
-ASSAY = click.Choice(["genome", "exome"], case_sensitive=False)
+# The library checks the word, and knows its synonyms.
+ASSAY = "genome|exome"
 
 reference_assay_option = click.option(
     "--reference-assay",
-    type=ASSAY,
+    metavar=ASSAY,
     help="What the reference describes.  [default: exome if its file's name says so, else genome]",
 )

@@ -15,7 +15,7 @@ from oncofactor.cli.signatures._reference import ASSAY, reference_assay_option
 @click.option("--reference", type=INPUT_FILE, required=True, help="Known signatures, such as a COSMIC download.")
 @click.option("--only", type=NAMES, help="Offer only these signatures.")
 @click.option("--exclude", type=NAMES, help="Do not offer these signatures.")
-@click.option("--assay", type=ASSAY, help="How the samples were sequenced.  [default: as the reference]")
+@click.option("--assay", metavar=ASSAY, help="How the samples were sequenced.  [default: as the reference]")
 @click.option("--assays", type=INPUT_FILE, help="A table of sample and assay, for a mixed cohort.")
 @reference_assay_option
 @click.option("--flat-prior", is_flag=True, help="Do not favour the signatures that are common in human tumours.")

@@ -12,7 +12,7 @@ from oncofactor.cli.signatures._reference import ASSAY, reference_assay_option
 @job_command()
 @click.argument("signatures", type=INPUT_FILE)
 @click.option("--reference", type=INPUT_FILE, required=True, help="Known signatures, such as a COSMIC download.")
-@click.option("--assay", type=ASSAY, help="What the signatures were learnt from.  [default: as the reference]")
+@click.option("--assay", metavar=ASSAY, help="What the signatures were learnt from.  [default: as the reference]")
 @reference_assay_option
 def command(job: Job, signatures: Path, reference: Path, **options: str | None) -> None:
     """Compare signatures with a reference by cosine.
