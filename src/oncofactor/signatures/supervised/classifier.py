@@ -22,6 +22,7 @@ from oncofactor.arrays import Floats
 from oncofactor.runtime.runner import run_parallel, spawn_seeds
 from oncofactor.signatures.supervised.labelled import LabelledCounts
 from oncofactor.signatures.supervised.sampling import assign_folds, oversample
+from oncofactor.solvers.matching import denoised_cosines
 from oncofactor.solvers.nnls import nnls
 from oncofactor.solvers.supervised.fit import Settings, class_logits, fit_supervised, shares, softmax
 
@@ -99,17 +100,13 @@ def weigh_evidence(counts: Floats, signatures: Floats, weights: Floats, profiles
     counts = np.ascontiguousarray(counts)
     totals = counts.sum(axis=1)
     exposures = nnls(signatures, counts)
-    # The projection's length, which for NNLS is also the sample's product with the reconstruction's direction.
-    along = np.sqrt(np.einsum("nk,nk->n", exposures, np.einsum("nk,jk->nj", exposures, signatures @ signatures.T)))
+    cosines = denoised_cosines(counts, np.einsum("nk,kf->nf", exposures, signatures))
     if len(profiles):
         directions = profiles / np.linalg.norm(profiles, axis=1, keepdims=True)
-        along = np.maximum(along, np.einsum("nf,pf->np", counts, directions).max(axis=1))
-    # Counting adds the total to the expected sum of squares.
-    length = np.sqrt(np.maximum(np.einsum("nf,nf->n", counts, counts) - totals, 1e-12))
+        closest = directions[np.einsum("nf,pf->np", counts, directions).argmax(axis=1)]
+        cosines = np.maximum(cosines, denoised_cosines(counts, closest))
     likelihoods = np.einsum("nf,pf->np", counts, np.log(profiles))
-    return ClassLikelihoods(
-        totals, exposures, class_logits(exposures, weights), likelihoods, np.minimum(along / length, 1.0)
-    )
+    return ClassLikelihoods(totals, exposures, class_logits(exposures, weights), likelihoods, cosines)
 
 
 def fit_classifier(

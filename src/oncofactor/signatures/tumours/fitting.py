@@ -12,6 +12,7 @@ from oncofactor.signatures.assay import opportunity_ratios
 from oncofactor.signatures.channels import SBS96
 from oncofactor.solvers.counts.bootstrap import bootstrap_intervals
 from oncofactor.solvers.counts.exposures import fit_exposures
+from oncofactor.solvers.matching import denoised_cosines
 from oncofactor.solvers.supervised.fit import shares
 
 # Roughly the share of a genome's substitutions that an exome finds. Training varies it widely.
@@ -78,10 +79,7 @@ def fit_cosines(counts: Floats, exome: Flags, signatures: Floats, exposures: Flo
     for is_exome in np.unique(exome):
         rows = exome == is_exome
         means[rows] = np.einsum("nk,kc->nc", exposures[rows], in_assay(signatures, is_exome))
-    length = np.maximum((counts**2).sum(axis=1), 1)
-    residual = length - (counts * means).sum(axis=1) ** 2 / np.maximum((means**2).sum(axis=1), 1e-12)
-    noise = counts.sum(axis=1) + 2 * np.sqrt((2 * means**2 + means).sum(axis=1))
-    return np.sqrt(1 - np.clip((residual - noise) / length, 0, 1))
+    return denoised_cosines(counts, means, margin=2)
 
 
 def exposure_intervals(counts: pd.DataFrame, exome: Flags, found: TumourFit, seed: int) -> pd.DataFrame:
