@@ -10,7 +10,7 @@ import click
 import oncofactor
 from oncofactor.cli.main import root
 
-COMMON = {"output", "force", "seed", "threads", "scheduler", "no_report", "quiet"}
+COMMON = {"output", "force", "seed", "threads", "scheduler", "no_report", "figures", "quiet"}
 
 COMMANDS = """# Commands
 

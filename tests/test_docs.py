@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,10 +15,16 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 TUTORIALS = [page for page in PAGES if page.name != "development.md" and BLOCK.search(page.read_text("utf-8"))]
 
 
+@pytest.fixture(scope="module")
+def demo(run):
+    return run("demo", "--no-report").folder
+
+
 @pytest.mark.whole_product
 @pytest.mark.skipif(sys.platform == "win32", reason="the tutorials are written for a POSIX shell")
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.relative_to(ROOT).as_posix())
-def test_tutorial_runs(page, data, tmp_path, monkeypatch):
+def test_tutorial_runs(page, data, demo, tmp_path, monkeypatch):
+    shutil.copytree(demo, tmp_path / "oncofactor-demo")
     (tmp_path / "data").symlink_to(data)
     (tmp_path / "examples").mkdir()
     for example in (ROOT / "examples").iterdir():

@@ -83,3 +83,15 @@ sys.exit(" ".join({"numpy", "pandas", "numba", "matplotlib"} & set(sys.modules))
 """
     finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
+
+
+def test_every_figure_is_drawn_in_the_house_style():
+    drawers = [
+        (module, node)
+        for module, tree in TREES.items()
+        for node in tree.body
+        if isinstance(node, ast.FunctionDef) and node.returns and ast.unparse(node.returns).strip("'") == "Figure"
+    ]
+    assert [
+        (module, node.name) for module, node in drawers if "styled" not in map(ast.unparse, node.decorator_list)
+    ] == []

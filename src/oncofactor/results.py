@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -90,7 +91,14 @@ class Result(ABC):
             raise InputError(f"A {type(self).__name__} has no figures. Use its tables().")
         return page.plot(name)
 
-    def save(self, folder: str | os.PathLike[str], *, force: bool = False, report: bool = True) -> Path:
+    def save(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        force: bool = False,
+        report: bool = True,
+        figures: Sequence[str] = ("svg",),
+    ) -> Path:
         """Write the folder that the command writes: tables, any model, figures, report.html and summary.json.
 
         Parameters
@@ -101,13 +109,15 @@ class Result(ABC):
             Replace a finished result.
         report : bool
             Write the report and figures too.
+        figures : sequence of str
+            The formats of the files in ``figures/``: svg, pdf or png.
 
         Returns
         -------
         Path
             The folder.
         """
-        return oncofactor.io.save_result(self, folder, force=force, report=report)
+        return oncofactor.io.save_result(self, folder, force=force, report=report, figures=figures)
 
     def __str__(self) -> str:
         return self.describe()

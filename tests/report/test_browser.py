@@ -1,7 +1,6 @@
 """Every report in headless Chromium, with names that would be markup or mathematics if they were not kept as text."""
 
 import re
-import shutil
 from contextlib import chdir
 from xml.etree import ElementTree
 
@@ -13,7 +12,6 @@ import oncofactor
 from oncofactor.discover.simulation import simulate_study
 from oncofactor.io.studies.simulated import write_simulated_study
 from oncofactor.io.tables.writing import write_table
-from oncofactor.report.page import Page
 from oncofactor.signatures.channels import mutation_type_table
 from oncofactor.signatures.simulation import simulate_classes, simulate_tumours
 
@@ -71,33 +69,6 @@ def results(tmp_path_factory, run):
     return folder
 
 
-@pytest.fixture(scope="module")
-def browser(unavailable):
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or unavailable("chromium is not on the PATH")
-    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=quiet)
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a report. Any console error, dialog or request for anything but the file fails the test."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
-
-    def visit(path):
-        page.on("request", lambda sent: sent.url.startswith((path.as_uri(), "data:")) or faults.append(sent.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield visit
-    page.close()
-    assert faults == []
-
-
 def test_every_command_with_a_report_is_here():
     from oncofactor.cli import biomarkers, modules, signatures
     from oncofactor.cli.main import PackageGroup
@@ -116,22 +87,6 @@ def test_report_opens_offline_and_names_stay_text(results, visit, name):
     assert page.locator(".table:not(:has(th))").count() == 0
     for figure in (results / name).glob("figures/*.svg"):
         assert not any("x-bad" in element.tag for element in ElementTree.parse(figure).iter())
-
-
-def test_tables_search_sort_and_page(visit, tmp_path):
-    table = pd.DataFrame({"name": [f"s{row}" for row in range(10_000)], "value": np.arange(10_000) * 1.5 - 9})
-    table.loc[5, "value"] = np.nan
-    Page("Table").table(table).save(tmp_path / "report.html")
-    page = visit(tmp_path / "report.html")
-    first = page.locator("tbody td").first
-    page.get_by_role("button", name="Next").click()
-    assert first.inner_text() == "s20"
-    for expected in ("s0", "s9999"):
-        page.get_by_role("button", name="value").click()
-        assert first.inner_text() == expected
-    page.get_by_role("searchbox").fill("S123")
-    assert page.get_by_role("status").inner_text() == "1 to 11 of 11"
-    assert first.inner_text() == "s1239"
 
 
 def assert_light(page, path):

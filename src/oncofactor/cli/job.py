@@ -6,7 +6,7 @@ import functools
 import hashlib
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,21 +15,25 @@ import click
 
 from oncofactor import __version__
 from oncofactor.cli.console import collect_notes, progress_bar
-from oncofactor.cli.options import ListCommand
+from oncofactor.cli.options import NAMES, ListCommand
 
 if TYPE_CHECKING:
     from oncofactor.io.output import OutputFolder
     from oncofactor.results import Result
+
+_RUNNING = ("force", "quiet", "threads", "no_report", "figures", "scheduler")
+"""The options that change how a command runs, and not what it finds."""
 
 
 class Job:
     """One run of a command. Files that Path options name are its inputs; `add_inputs` names any others."""
 
     def __init__(
-        self, name: str, output: OutputFolder, parameters: dict[str, Any], notes: list[str], *, report: bool
+        self, name: str, output: OutputFolder, parameters: dict[str, Any], notes: list[str], *, figures: Sequence[str]
     ) -> None:
         self.name = name
-        self.wants_report = report
+        self.figures = figures
+        self.wants_report = bool(figures)
         self.last_lines = ""
         self._output = output
         self._parameters = parameters
@@ -61,6 +65,7 @@ class Job:
             parameters=self._parameters,
             notes=self._notes,
             report=lambda: result.report(**report_options) if self.wants_report else None,
+            figures=self.figures,
             started=self._started,
         )
         self.last_lines = f"{result.describe()}\nResults: {shown}"
@@ -76,6 +81,7 @@ def start_job(
     quiet: bool,
     threads: int | None,
     no_report: bool = False,
+    figures: Sequence[str] = ("svg",),
     scheduler: str | None = None,
 ) -> Iterator[Job]:
     """Run the block as one command that writes to `folder`."""
@@ -84,7 +90,7 @@ def start_job(
     from oncofactor.runtime.runner import execution, single_threaded_blas
 
     with OutputFolder(folder, force=force) as output, collect_notes(quiet=quiet) as notes, single_threaded_blas:
-        job = Job(name, output, parameters, notes, report=not no_report)
+        job = Job(name, output, parameters, notes, figures=() if no_report else figures)
         checkpoints = CheckpointFolder(output.checkpoints, job.fingerprint, discard_others=force)
         progress = None if quiet else progress_bar
         with execution(threads=threads, scheduler=scheduler, checkpoints=checkpoints, progress=progress):
@@ -104,9 +110,7 @@ def job_command(
     def decorate(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
         def callback(output: Path, **options: Any) -> None:
-            running = {
-                name: options.pop(name, None) for name in ("force", "quiet", "threads", "no_report", "scheduler")
-            }
+            running = {name: options.pop(name, None) for name in _RUNNING}
             name = click.get_current_context().command_path.removeprefix("oncofactor ")
             with start_job(name, output, dict(options), **running) as job:
                 if not seed:
@@ -131,8 +135,13 @@ def _common_options(seed: bool, cluster: bool, default_output: str | None) -> li
         click.Option(["--threads"], type=click.IntRange(1), help="Threads to use.  [default: the allotted CPUs]"),
         *[click.Option(["--scheduler"], metavar="ADDRESS", help="Run the fits on this Dask scheduler.")] * cluster,
         click.Option(["--no-report"], is_flag=True, help="Write no report or figures."),
+        click.Option(["--figures"], type=NAMES, default="svg", callback=_formats, help="Any of svg, pdf and png."),
         click.Option(["--quiet"], is_flag=True, help="Print errors only."),
     ]
+
+
+def _formats(context: click.Context, option: click.Parameter, names: list[str]) -> list[str]:
+    return [click.Choice(["svg", "pdf", "png"], case_sensitive=False).convert(name, option, context) for name in names]
 
 
 def _paths_in(value: Any) -> Iterator[Path]:

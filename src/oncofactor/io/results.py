@@ -15,7 +15,9 @@ from oncofactor.io.tables.writing import write_table
 from oncofactor.results import Result
 
 
-def save_result(result: Result, folder: PathLike, *, force: bool = False, report: bool = True) -> Path:
+def save_result(
+    result: Result, folder: PathLike, *, force: bool = False, report: bool = True, figures: Sequence[str] = ("svg",)
+) -> Path:
     """Write the folder that a command would; the same as ``result.save(folder)``.
 
     Parameters
@@ -28,6 +30,8 @@ def save_result(result: Result, folder: PathLike, *, force: bool = False, report
         Replace a finished result.
     report : bool
         Write the report and figures too.
+    figures : sequence of str
+        The formats of the files in ``figures/``: svg, pdf or png.
 
     Returns
     -------
@@ -44,6 +48,7 @@ def save_result(result: Result, folder: PathLike, *, force: bool = False, report
             parameters=origin.parameters,
             notes=result.notes,
             report=result.report if report else lambda: None,
+            figures=figures,
             started=time.perf_counter() - origin.seconds,
         )
     return Path(folder)
@@ -57,6 +62,7 @@ def write_result(
     parameters: Mapping[str, Any],
     notes: Sequence[str],
     report: Callable[[], oncofactor.report.Page | None],
+    figures: Sequence[str],
     started: float,
 ) -> Path:
     """Stage a result's files and commit them. Returns what to open: the report, or else the folder."""
@@ -73,7 +79,7 @@ def write_result(
         "notes": notes,
     }
     if page := report():
-        page.with_notes(notes).save(output.path("report.html"), record=record)
+        page.with_notes(notes).save(output.path("report.html"), figures=figures, record=record)
     seconds = round(time.perf_counter() - started, 3)
     output.commit({"finding": result.describe(), **result.headline(), **record, "seconds": seconds})
     return output.folder / "report.html" if page else output.folder

@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from oncofactor.report.figures import house_style, render
+from oncofactor.report.style import house_style, render
 
 
 class StyledFigure(Figure):
@@ -19,4 +19,4 @@ class StyledFigure(Figure):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
-        return render(lambda: self, "png", dpi=110)
+        return render(self, "png", dpi=110)

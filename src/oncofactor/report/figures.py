@@ -1,71 +1,26 @@
-"""The style, colours and basic plots that all figures share."""
+"""The colours, labels and basic plots that all figures share."""
 
 from __future__ import annotations
 
-import io
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, ParamSpec
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+
+from oncofactor.report.style import PALETTE as PALETTE
+from oncofactor.report.style import styled as styled
 
 if TYPE_CHECKING:  # Matplotlib is imported where it draws: some reports need only the colours and labels.
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
-"""Okabe and Ito's colours, which stay distinct with colour blindness."""
 MARKERS = "os^DvPX*"
 GREY = "#999999"
 SEQUENTIAL = "viridis"
 DIVERGING = "RdBu_r"
 
 _MORE_COLOURS = ("#332288", "#882255", "#44AA99", "#999933", "#AA4499", "#DDCC77", "#117733", "#661100", "#6699CC")
-_STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "axes.titlesize": 10,
-    "figure.constrained_layout.use": True,
-    "font.family": "sans-serif",
-    "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
-    "font.size": 9,
-    "legend.frameon": False,
-    "pdf.fonttype": 42,
-    "savefig.dpi": 200,
-    "svg.fonttype": "none",  # Text stays text: editable, and in any script that the reader's fonts have.
-    "svg.hashsalt": "oncofactor",
-    "text.parse_math": False,
-    "text.usetex": False,
-}
-_STAMPS = {"svg": ("Date", "Creator", "Format", "Type"), "pdf": ("CreationDate",), "png": ()}
-
-Parameters = ParamSpec("Parameters")
-
-
-@contextmanager
-def house_style() -> Iterator[None]:
-    """Matplotlib's settings for everything that is made or drawn in the block."""
-    import matplotlib
-
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield
-
-
-def styled(draw: Callable[Parameters, Figure]) -> Callable[Parameters, Figure]:
-    """Make a function draw its figure in the house style."""
-    return house_style()(draw)
-
-
-def render(draw: Callable[[], Figure], kind: str = "svg", **options: Any) -> bytes:
-    """Call `draw` in the house style and return its figure as a file of that kind: svg, pdf or png."""
-    stream = io.BytesIO()
-    with house_style():
-        draw().savefig(stream, format=kind, metadata=dict.fromkeys(_STAMPS[kind]), **options)
-    return stream.getvalue()
 
 
 def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **grid: Any) -> tuple[Figure, Any]:

@@ -2,81 +2,49 @@
 
 from __future__ import annotations
 
-import base64
-import functools
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import jinja2
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from oncofactor import __version__
-from oncofactor.errors import InputError, examples
-from oncofactor.report.figures import render, styled
+from oncofactor.report.illustrations import Draw, Gallery, Illustration
+from oncofactor.report.markup import fill
+from oncofactor.report.tables import TableStore
+from oncofactor.report.terms import Terms
+from oncofactor.report.views import Views
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_TABLE_ROWS = 20_000
-MAX_TABLE_CELLS = 400_000
-
-
-def format_value(value: Any) -> str:
-    """A cell as text: three significant digits or whole thousands, and nothing where it is missing."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if isinstance(value, int | float | np.number):
-        return "" if np.isnan(value) else f"{value:,.0f}" if 999.5 <= abs(float(value)) < 1e12 else f"{value:.3g}"
-    return "" if value is None or value is pd.NA else str(value)
-
-
-@functools.cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("oncofactor.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["value"] = format_value
-    return environment
-
-
-@dataclass
-class _Illustration:
-    """A figure that is drawn when the page is first shown or saved."""
-
-    file: str
-    caption: str
-    draw: Callable[[], Figure] | bytes
-
-    @functools.cached_property
-    def svg(self) -> bytes:
-        return self.draw if isinstance(self.draw, bytes) else render(self.draw)
-
-    def __html__(self) -> str:
-        image = base64.b64encode(self.svg).decode()
-        return Page.render("figure.html", file=self.file, image=image, caption=self.caption)
 
 
 class Page:
-    """A report, built from top to bottom. Every string given to it is shown as text."""
+    """A report, built from top to bottom. Every string given to it is shown as text, and a notebook displays it.
 
-    def __init__(self, title: str, summary: str = "") -> None:
+    Parameters
+    ----------
+    title : str
+        The heading.
+    summary : str
+        The finding, in a few plain sentences.
+    terms : mapping of str to Term, optional
+        The title and meaning of each column of the page's tables.
+    """
+
+    def __init__(self, title: str, summary: str = "", terms: Terms | None = None) -> None:
         self._title = title
         self._summary = summary
         self._notes: Sequence[str] = ()
-        self._parts: list[Markup | _Illustration] = []
+        self._parts: list[Markup | Illustration] = []
         self._contents: dict[str, str] = {}
-        self._figures: dict[str, _Illustration] = {}
+        self._tables = TableStore(terms or {})
+        self._gallery = Gallery()
+        self._views: list[Views] = []
+        self._links: dict[str, str] = {}
 
     def with_notes(self, notes: Sequence[str]) -> Self:
         """Show a result's notes: warnings at the top, and the rest at the foot."""
@@ -100,86 +68,91 @@ class Page:
         """Add a row of headline figures."""
         return self.fragment("facts.html", facts=facts)
 
-    def table(self, table: pd.DataFrame, caption: str = "", *, rows: int = 20, link: str | None = None) -> Self:
-        """Add a table that can be searched and sorted, `rows` at a time. A named index is shown.
+    def table(
+        self,
+        table: pd.DataFrame,
+        caption: str = "",
+        *,
+        name: str = "table",
+        show: Sequence[str] | None = None,
+        terms: Terms | None = None,
+        keywords: Iterable[str] | None = None,
+        rows: int = 20,
+        link: str | None = None,
+    ) -> Self:
+        """Add a table that can be filtered, sorted and downloaded as `name`.tsv, `rows` at a time.
 
-        With `link`, each first cell leads to the anchor that is `link` followed by the cell's text.
+        A named index and the columns in `show` (default: all) are shown; the download has them all. `terms` come before
+        the page's own. `keywords` has further text for each row that a search should find, such as a module's members.
         """
-        if any(name is not None for name in table.index.names):
-            table = table.reset_index(allow_duplicates=True)
-        shown = table.head(min(MAX_TABLE_ROWS, MAX_TABLE_CELLS // max(table.shape[1], 1)))
-        if len(shown) < len(table):
-            caption = f"{caption} The first {len(shown):,} of {len(table):,} rows; the TSV file has all."
-        columns = [
-            {
-                "name": str(name),
-                "numeric": column.dtype.kind in "iuf",
-                "cells": list(map(format_value, column.tolist())),
-            }
-            for name, column in shown.items()
-        ]
-        return self.fragment("table.html", caption=caption, table={"columns": columns, "rows": rows, "link": link})
+        options = {"rows": rows, "name": name, "keywords": None if keywords is None else list(keywords)}
+        return self.fragment("table.html", caption=caption, table=self._tables.add(table, show, terms) | options)
 
-    def figure(self, name: str, draw: Callable[[], Figure], caption: str) -> Self:
-        """Add the figure that `draw` makes in the house style. It is also saved as `figures/<name>.svg`."""
-        return self._illustrate(name, draw, caption)
+    def figure(self, name: str, draw: Draw, caption: str) -> Self:
+        """Add the Matplotlib figure or `Drawing` that `draw` will make. It is also saved as `figures/<name>.svg`."""
+        self._parts.append(self._gallery.add(name, draw, caption))
+        return self
 
     def svg(self, name: str, image: bytes, caption: str) -> Self:
         """Add a figure that is SVG already."""
-        return self._illustrate(name, image, caption)
+        return self.figure(name, lambda: image, caption)  # type: ignore[arg-type,return-value]
 
-    def _illustrate(self, name: str, draw: Callable[[], Figure] | bytes, caption: str) -> Self:
-        file = stem = re.sub(r"[^a-z0-9_-]+", "_", name, flags=re.IGNORECASE | re.ASCII)[:80]
-        while file.lower() in map(str.lower, self._figures):
-            file = stem = f"{stem}_{len(self._figures)}"
-        self._figures[file] = _Illustration(file, caption, draw)
-        self._parts.append(self._figures[file])
+    def views(
+        self, kind: str, names: Iterable[object], *, columns: Sequence[str], titles: Mapping[Any, str] | None = None
+    ) -> Views:
+        """Start a view for each of `names`, such as each ``"module"``, with `titles` after the names.
+
+        Wherever a table of the page has one of these names in one of `columns`, it is a link to the view.
+        """
+        self._views.append(Views(kind, names, {} if titles is None else titles, self._tables, self._gallery))
+        self._links |= dict.fromkeys(columns, kind)
+        return self._views[-1]
+
+    def fragment(self, template: str, **context: Any) -> Self:
+        """Add a template from report/templates."""
+        self._parts.append(fill(template, **context))
         return self
+
+    render = staticmethod(fill)
 
     def plots(self) -> list[str]:
         """The names that `plot` takes."""
-        return [name for name, figure in self._figures.items() if callable(figure.draw)]
+        return self._gallery.names()
 
     def plot(self, name: str | None = None) -> Figure:
         """One of the page's figures, by default the first, as a Matplotlib figure."""
-        names = self.plots()
-        if (name := name or next(iter(names), "")) not in names:
-            raise InputError(f"There is no figure {name!r}. Choose from {examples(names, 30)}.")
-        draw = self._figures[name].draw
-        assert callable(draw)
-        return styled(draw)()
+        return self._gallery.figure(name or next(iter(self.plots()), ""))
 
-    def fragment(self, template: str, **context: Any) -> Self:
-        """Add a template from report/templates. Pass data to its scripts with `|tojson`, and set `textContent`."""
-        self._parts.append(Markup(self.render(template, **context)))
-        return self
+    def unexplained(self) -> list[str]:
+        """The columns that the page shows with no term."""
+        return list(dict.fromkeys(self._tables.unexplained))
 
-    @staticmethod
-    def render(template: str, **context: Any) -> str:
-        """A template from report/templates, with every value escaped."""
-        return _templates().get_template(template).render(**context)
-
-    def save(self, path: str | Path, *, record: Mapping[str, Any] | None = None) -> None:
-        """Write the page, and its figures in `figures/` beside it. `record` is how the result was made."""
-        for name, figure in self._figures.items():
-            (folder := Path(path).parent / "figures").mkdir(exist_ok=True)
-            (folder / f"{name}.svg").write_bytes(figure.svg)
+    def save(
+        self, path: str | Path, *, figures: Sequence[str] = ("svg",), record: Mapping[str, Any] | None = None
+    ) -> None:
+        """Write the page, and beside it `figures/` in each of those formats. `record` is how the result was made."""
+        self._gallery.save(Path(path).parent / "figures", figures)
         Path(path).write_text(self._html(record), encoding="utf-8", errors="replace")
 
     def _html(self, record: Mapping[str, Any] | None = None) -> str:
-        return self.render(
-            "page.html",
-            title=self._title,
-            summary=self._summary,
-            contents=self._contents,
-            parts=self._parts,
-            notes=self._notes,
-            record=record,
-            version=__version__,
+        return str(
+            fill(
+                "page.html",
+                title=self._title,
+                summary=self._summary,
+                contents=self._contents,
+                parts=self._parts,
+                views=self._views,
+                links=self._links,
+                tables=self._tables.contents(),
+                notes=self._notes,
+                record=record,
+                version=__version__,
+            )
         )
 
     def __repr__(self) -> str:
-        return f"Page {self._title!r}, with {len(self._figures)} figures. Write it with .save('report.html')."
+        return f"Page {self._title!r}, with {len(self.plots())} figures. Write it with .save('report.html')."
 
     def _repr_html_(self) -> str:
         frame = '<iframe srcdoc="{}" sandbox="allow-scripts allow-downloads allow-modals" style="{}"></iframe>'

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncofactor.report.figures import render
 from oncofactor.report.signatures.spectra import exposures_figure, spectra_figure
+from oncofactor.report.style import render
 from oncofactor.signatures.channels import DBS78, ID83, SBS96
 
 
@@ -27,7 +27,7 @@ def test_a_bar_stands_where_readers_expect_it(channels, channel, place):
     figure = spectra_figure(spectra, spread=(spectra * 0.9, spectra * 1.1), overlay=spectra.iloc[::-1, ::-1])
     assert np.flatnonzero(heights(figure.axes[0])).tolist() == [place]
     assert figure.axes[0].lines[0].get_ydata()[place] == 7
-    assert b"$x^$" in render(lambda: figure)
+    assert b"$x^$" in render(figure)
 
 
 def test_frequencies_are_shown_in_percent():
@@ -43,6 +43,6 @@ def test_exposures_stack_to_one_and_an_empty_sample_stays_empty():
 
 def test_a_large_cohort_gives_a_small_figure():
     exposures = pd.DataFrame(np.random.default_rng(0).random((10_000, 40)))
-    image = render(lambda: exposures_figure(exposures))
+    image = render(exposures_figure(exposures))
     assert b"24 others" in image
     assert len(image) < 1_500_000

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -19,21 +20,26 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe, which the table reader takes off.
     """
+    with write_atomically(path) as stream:
+        stream.writelines(table_bytes(table))
+
+
+def table_bytes(table: pd.DataFrame) -> Iterator[bytes]:
+    """What `write_table` writes, a piece at a time."""
     labels = [table.index.get_level_values(level) for level, name in enumerate(table.index.names) if name is not None]
     header = _as_text(pd.Index([*(level.name for level in labels), *table.columns], dtype=object))
     dtypes = table.dtypes.to_numpy()
     edges = [0, *np.flatnonzero(dtypes[1:] != dtypes[:-1]) + 1, len(dtypes)] if len(dtypes) else []
     runs = [table.iloc[:, first:last] for first, last in itertools.pairwise(edges)]
     step = max(_BATCH_CELLS // max(len(header), 1), 1)
-    with write_atomically(path) as stream:
-        stream.write(("\t".join(header.to_pylist()) + "\n").encode())
-        for start in range(0, len(table), step):
-            columns = [_as_text(level[start : start + step]) for level in labels]
-            for run in runs:
-                columns += _text_columns(run.iloc[start : start + step])
-            lines = pc.binary_join_element_wise(*columns, "\t")
-            stream.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
-            stream.write(b"\n")
+    yield ("\t".join(header.to_pylist()) + "\n").encode()
+    for start in range(0, len(table), step):
+        columns = [_as_text(level[start : start + step]) for level in labels]
+        for run in runs:
+            columns += _text_columns(run.iloc[start : start + step])
+        lines = pc.binary_join_element_wise(*columns, "\t")
+        yield pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer()
+        yield b"\n"
 
 
 def _text_columns(run: pd.DataFrame) -> list[pa.StringArray]:

@@ -64,6 +64,7 @@ def _scatter(axes: Axes, result: CorrelationResult, gene: str, partner: str) -> 
     axes.locator_params(nbins=5)
 
 
+@styled
 def _map(pairs: pd.DataFrame) -> Figure:
     genes, partners = (pairs[side].unique()[:MOST_MAPPED_GENES] for side in ("gene", "partner"))
     shown = pairs[pairs["gene"].isin(genes) & pairs["partner"].isin(partners)]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from oncofactor.biomarkers.enrichment.result import SIGNIFICANT_Q, EnrichmentResult
 from oncofactor.biomarkers.genes import UNRESOLVED
-from oncofactor.report.figures import DIVERGING, GREY, labels, new_figure
+from oncofactor.report.figures import DIVERGING, GREY, labels, new_figure, styled
 from oncofactor.report.page import Page
 
 if TYPE_CHECKING:
@@ -118,6 +118,7 @@ def _titles(rows: pd.DataFrame, subject: str) -> list[str]:
     return [pathway_title(name) if subject == "pathway" else name for name in rows[subject].tolist()]
 
 
+@styled
 def _dot_plot(result: EnrichmentResult) -> Figure:
     rows = result.best(ROWS_IN_FIGURE * 3).drop_duplicates(result.subject).head(ROWS_IN_FIGURE)
     names = _titles(rows, result.subject)

@@ -63,6 +63,7 @@ def _course(axes: Axes, course: pd.DataFrame, colour: str, marker: str) -> Line2
     return axes.plot(means.index, means, marker=marker, color=colour, markersize=4.5)[0]
 
 
+@styled
 def _effects(table: pd.DataFrame) -> Figure:
     shown = table.loc[table["effect"].abs().fillna(0).nlargest(MOST_EFFECTS).index].sort_index()
     figure, axes = new_figure(5.6, 1.0 + 0.24 * len(shown))

@@ -90,6 +90,7 @@ def _draw_curve(axes: Axes, curve: pd.DataFrame, title: str, colour: str, style:
     axes.plot(censored["time"], censored["survival"], "|", color=colour, markersize=5, markeredgewidth=0.6)
 
 
+@styled
 def _forest(table: pd.DataFrame) -> Figure:
     figure, axes = new_figure(5.4, 1.0 + 0.22 * len(table))
     rows = np.arange(len(table))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from oncofactor.modules.blocks import JoinedBlocks
 from oncofactor.modules.project import Projection
 from oncofactor.modules.result import ANNOTATION_FDR, Modules
-from oncofactor.report.figures import new_figure
+from oncofactor.report.figures import new_figure, styled
 from oncofactor.report.modules import figures
 from oncofactor.report.modules.maps import MOST_COLUMNS, draw_module
 from oncofactor.report.page import Page
@@ -67,6 +67,7 @@ def _or_unavailable(value: float | None) -> float | str:
     return "unavailable" if value is None else value
 
 
+@styled
 def _coverage_figure(joined: JoinedBlocks) -> Figure:
     figure, axes = new_figure(8, min(1.2 + 0.35 * len(joined.blocks), 9))
     figures.draw_coverage(axes, joined)

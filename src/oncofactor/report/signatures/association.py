@@ -136,6 +136,7 @@ def _statuses(axes: Axes, mutations: pd.DataFrame, genes: pd.DataFrame, tumours:
     axes.figure.legend(handles=handles, loc="outside lower right", ncols=len(handles) or 1)
 
 
+@styled
 def _jaccard(pairs: pd.DataFrame, genes: np.ndarray) -> Figure:
     half = pairs.pivot(index="gene_a", columns="gene_b", values="jaccard").reindex(index=genes, columns=genes)
     figure, axes = new_figure(2.6 + 0.17 * len(genes), 1.6 + 0.17 * len(genes))

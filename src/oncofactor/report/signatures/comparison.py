@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from oncofactor.report.figures import heat_map, label, new_figure
+from oncofactor.report.figures import heat_map, label, new_figure, styled
 from oncofactor.report.page import Page
 from oncofactor.report.signatures.spectra import spectra_figure
 from oncofactor.signatures.fitting.compare import GOOD_MATCH, Comparison
@@ -45,6 +45,7 @@ def comparison_report(comparison: Comparison) -> Page:
     )
 
 
+@styled
 def _cosines_figure(comparison: Comparison) -> Figure:
     values = comparison.cosines.to_numpy()
     best = values.argmax(axis=1)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from oncofactor.report.figures import MARKERS, PALETTE, labels, new_figure
+from oncofactor.report.figures import MARKERS, PALETTE, labels, new_figure, styled
 from oncofactor.report.page import Page
 from oncofactor.report.signatures.spectra import spectra_figure
 from oncofactor.signatures.variants.alleles import REASONS
@@ -34,6 +34,7 @@ def count_report(counts: VariantCounts) -> Page:
     return page
 
 
+@styled
 def _burden_figure(totals: pd.DataFrame) -> Figure:
     totals = totals.iloc[np.argsort(-totals.iloc[:, 0].to_numpy(), kind="stable")]
     named = len(totals) <= _MOST_NAMES

@@ -6,7 +6,7 @@ from math import isnan
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from oncofactor.report.figures import GREY, PALETTE, new_figure
+from oncofactor.report.figures import GREY, PALETTE, new_figure, styled
 from oncofactor.report.page import Page
 from oncofactor.report.signatures.spectra import exposures_figure, spectra_figure
 from oncofactor.signatures.fitting.assign import MIN_COSINE, UNEXPLAINED, Assignment
@@ -103,6 +103,7 @@ def _add_fit(page: Page, assignment: Assignment) -> Page:
     return page.table(fit, "Unexplained samples come first.")
 
 
+@styled
 def _fit_figure(assignment: Assignment) -> Figure:
     figure, axes = new_figure(6.5, 3)
     fit = assignment.fit.dropna(subset="cosine")
@@ -122,6 +123,7 @@ def _fit_figure(assignment: Assignment) -> Figure:
     return figure
 
 
+@styled
 def _ranks_figure(extraction: Extraction) -> Figure:
     figure, (left, right) = new_figure(8, 3, 1, 2)
     ranks = extraction.ranks

@@ -15,6 +15,7 @@ from oncofactor.report.figures import (
     labels,
     new_figure,
     room_for,
+    styled,
 )
 from oncofactor.report.page import Page
 from oncofactor.report.signatures.spectra import exposures_figure, spectra_figure
@@ -137,6 +138,7 @@ def _about_classifier(model: SignatureModel) -> str:
     )
 
 
+@styled
 def _signatures_figure(training: Training) -> Figure:
     signatures = training.model.signatures
     low, high = (
@@ -147,6 +149,7 @@ def _signatures_figure(training: Training) -> Figure:
     return spectra_figure(signatures.head(_MOST_SPECTRA), spread=(low, high), notes=notes)
 
 
+@styled
 def _profiles_figure(training: Training) -> Figure:
     step = -(-len(training.resampled) // _MOST_POINTS)
     is_real = np.arange(len(training.resampled)) < len(training.data)
@@ -184,6 +187,7 @@ def _principal_components(profiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return points, (points**2).sum(axis=0) / max(float((centred**2).sum()), 1e-300)
 
 
+@styled
 def _weights_figure(model: SignatureModel) -> Figure:
     rows, columns = model.weights.shape
     width, height = min(2.5 + 0.6 * columns, 9), min(0.8 + 0.35 * rows, 9)
@@ -195,6 +199,7 @@ def _weights_figure(model: SignatureModel) -> Figure:
     return figure
 
 
+@styled
 def _fit_figure(prediction: Prediction) -> Figure:
     table = prediction.predictions.dropna(subset="cosine")
     figure, axes = new_figure(8, 3.6)
@@ -219,6 +224,7 @@ def _fit_figure(prediction: Prediction) -> Figure:
     return figure
 
 
+@styled
 def _samples_figure(prediction: Prediction) -> Figure:
     table = prediction.predictions
     certainty = table[[f"p_{name}" for name in prediction.model.classes]].max(axis=1) - (table["call"] == NO_CALL)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from oncofactor.report.figures import GREY, PALETTE, colours, label, new_figure
+from oncofactor.report.figures import GREY, PALETTE, colours, label, new_figure, styled
 from oncofactor.report.page import MAX_TABLE_ROWS, Page
 from oncofactor.report.signatures.spectra import GROUP_COLOURS, exposures_figure, spectra_figure
 from oncofactor.signatures.channels import SBS96
@@ -101,6 +101,7 @@ def _count_axis(axes: Any, counts: pd.Series) -> dict[str, Any]:
     return {"markersize": 3 if many else 5, "alpha": 0.6, "linestyle": "", "markeredgewidth": 0.8, "rasterized": many}
 
 
+@styled
 def _status_figure(result: TumourPrediction) -> Figure:
     assert result.evidence is not None
     table = result.predictions.join(result.evidence).query("n_mutations > 0")
@@ -119,6 +120,7 @@ def _status_figure(result: TumourPrediction) -> Figure:
     return figure
 
 
+@styled
 def _class_figure(result: TumourPrediction) -> Figure:
     table = result.predictions.query("n_mutations > 0")
     figure, axes = new_figure(7, 3.3)

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from oncofactor.report.figures import GREY, MARKERS, PALETTE, colours, heat_map, label, new_figure
+from oncofactor.report.figures import GREY, MARKERS, PALETTE, colours, heat_map, label, new_figure, styled
 from oncofactor.report.page import Page
 from oncofactor.report.signatures.supervised import add_training
 from oncofactor.signatures.supervised.evaluate import METHODS, Evaluation
@@ -77,6 +77,7 @@ def evaluation_report(evaluation: Evaluation) -> Page:
     return page
 
 
+@styled
 def _grid_figure(grid: pd.DataFrame) -> Figure:
     chosen = grid[grid["chosen"]].iloc[0]
     at_k = grid[grid["k"] == chosen["k"]]
@@ -97,6 +98,7 @@ def _grid_figure(grid: pd.DataFrame) -> Figure:
     return figure
 
 
+@styled
 def _pareto_figure(grid: pd.DataFrame) -> Figure:
     figure, axes = new_figure(7, 4.4)
     for position, ((k, part), colour) in enumerate(zip(grid.groupby("k"), colours(grid["k"].nunique()), strict=True)):
@@ -120,6 +122,7 @@ def _panels_by_held_out(table: pd.DataFrame, height: float) -> tuple[Figure, lis
     return figure, [(axes, str(held_out), part) for axes, (held_out, part) in zip(panels[0], parts, strict=True)]
 
 
+@styled
 def _accuracy_figure(evaluation: Evaluation) -> Figure:
     figure, panels = _panels_by_held_out(evaluation.accuracy, 2.8)
     for axes, held_out, part in panels:
@@ -135,6 +138,7 @@ def _accuracy_figure(evaluation: Evaluation) -> Figure:
     return figure
 
 
+@styled
 def _calibration_figure(calibration: pd.DataFrame) -> Figure:
     figure, panels = _panels_by_held_out(calibration, 3)
     for axes, _, part in panels:
@@ -149,6 +153,7 @@ def _calibration_figure(calibration: pd.DataFrame) -> Figure:
     return figure
 
 
+@styled
 def _confusion_figure(confusion: pd.DataFrame) -> Figure:
     rows = len(confusion) // len(METHODS)
     figure, panels = new_figure(10, min(1.5 + 0.26 * rows, 12), 1, len(METHODS))
