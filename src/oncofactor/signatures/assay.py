@@ -4,20 +4,22 @@ Signatures are corrected to the assay, never the counts, so no mutation is disca
 counts stay whole numbers.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from oncofactor.arrays import Floats
 from oncofactor.errors import InputError
 from oncofactor.signatures.channels import recognise
 from oncofactor.signatures.spellings import BASES, SET_OF, reverse_complement
 
 Assay: TypeAlias = "str | Mapping[str, str] | pd.Series[str]"
 
-_SYNONYMS = {"genome": "genome", "wgs": "genome", "exome": "exome", "wes": "exome", "wxs": "exome"}
+ASSAYS = ("genome", "exome")
+
+_SYNONYMS = {"wgs": "genome", "wes": "exome", "wxs": "exome", "targeted": "panel"}
 
 # Occurrences in the GRCh37 genome and exome, both strands together and without the
 # mitochondrion, as tabulated by SigProfilerMatrixGenerator (Bergstrom et al. 2019).
@@ -57,25 +59,31 @@ _TRINUCLEOTIDES = {
 }
 
 
-def opportunity_ratios(channels: Iterable[object]) -> NDArray[np.float64]:
+def context_counts(channels: Iterable[object], assay: str = "genome") -> Floats:
+    """(n_channels,) occurrences of each substitution's trinucleotide or doublet's dinucleotide; NaN for the rest."""
+    column = ASSAYS.index(check_assay(assay))
+
+    def count(standard: str) -> float:
+        if SET_OF[standard] == "SBS96":
+            contexts = [standard[0] + standard[2] + standard[6]]
+        elif SET_OF[standard] == "DBS78":
+            contexts = [standard[:2] + base for base in BASES]
+        else:
+            return np.nan
+        return sum(_TRINUCLEOTIDES[c if c[1] in "CT" else reverse_complement(c)][column] for c in contexts)
+
+    return np.array([count(one.standard) if one else np.nan for one in recognise(channels)], dtype=np.float64)
+
+
+def opportunity_ratios(channels: Iterable[object]) -> Floats:
     """How much commoner each channel's context is in the exome than in the genome.
 
     Returns (n_channels,) ratios that average 1 over the genome. Substitutions go by their
     trinucleotide and doublets by their dinucleotide. Indels and unknown channels get 1.
     """
     genome, exome = map(sum, zip(*_TRINUCLEOTIDES.values(), strict=True))
-
-    def ratio(standard: str) -> float:
-        if SET_OF[standard] == "SBS96":
-            contexts = [standard[0] + standard[2] + standard[6]]
-        elif SET_OF[standard] == "DBS78":
-            contexts = [standard[:2] + base for base in BASES]
-        else:
-            return 1.0
-        counts = [_TRINUCLEOTIDES[c if c[1] in "CT" else reverse_complement(c)] for c in contexts]
-        return float(sum(n for _, n in counts) / exome / (sum(n for n, _ in counts) / genome))
-
-    return np.array([ratio(one.standard) if one else 1.0 for one in recognise(channels)])
+    names = list(channels)
+    return np.nan_to_num(context_counts(names, "exome") / exome / (context_counts(names) / genome), nan=1.0)
 
 
 def correct_signatures(signatures: pd.DataFrame, assay: str, *, source: str = "genome") -> pd.DataFrame:
@@ -93,17 +101,18 @@ def correct_signatures(signatures: pd.DataFrame, assay: str, *, source: str = "g
     return pd.DataFrame(after, signatures.index, signatures.columns)
 
 
-def check_assay(assay: object) -> str:
-    """``"genome"`` or ``"exome"``, which may also be written WGS, and WES or WXS."""
-    if (known := _SYNONYMS.get(str(assay).strip().lower())) is None:
-        raise InputError(f"The assay {assay!r} is not known. Write genome or exome.")
-    return known
+def check_assay(assay: object, known: Sequence[str] = ASSAYS) -> str:
+    """One of the `known` assays. A genome may also be written WGS, an exome WES or WXS, and a panel targeted."""
+    word = str(assay).strip().lower()
+    if (name := _SYNONYMS.get(word, word)) not in known:
+        raise InputError(f"The assay {assay!r} is not known here. Write {' or '.join(known)}.")
+    return name
 
 
-def sample_assays(assay: Assay, samples: pd.Index) -> "pd.Series[str]":
+def sample_assays(assay: Assay, samples: pd.Index, known: Sequence[str] = ASSAYS) -> "pd.Series[str]":
     """The assay of each sample, from one name for all or from a mapping by sample."""
     if isinstance(assay, str):
-        return pd.Series(check_assay(assay), index=samples, name="assay")
+        return pd.Series(check_assay(assay, known), index=samples, name="assay")
     if not isinstance(assay, Mapping | pd.Series):
         raise InputError("The assay must be genome, exome, or a dict or Series that gives one for each sample name.")
     given = assay if isinstance(assay, pd.Series) else pd.Series(dict(assay), dtype=object)
@@ -116,4 +125,4 @@ def sample_assays(assay: Assay, samples: pd.Index) -> "pd.Series[str]":
             f"No assay is given for {len(absent):,} of the samples, such as {absent[0]}. "
             "Give genome or exome for every sample, under the name that it has in the counts."
         )
-    return given.map({name: check_assay(name) for name in given.unique()}).rename("assay")
+    return given.map({name: check_assay(name, known) for name in given.unique()}).rename("assay")
