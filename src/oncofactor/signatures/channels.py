@@ -11,19 +11,23 @@ from oncofactor.errors import InputError, examples
 from oncofactor.notes import logger
 from oncofactor.signatures.spellings import (
     CHANNEL_SETS,
+    CN48,
     DBS78,
     ID83,
     SBS96,
     SET_OF,
+    SV32,
     Channel,
     parse_channels,
 )
 
 __all__ = [
     "CHANNEL_SETS",
+    "CN48",
     "DBS78",
     "ID83",
     "SBS96",
+    "SV32",
     "channel_set",
     "check_catalogue",
     "complete_sets",
@@ -51,13 +55,13 @@ def count_channels(labels: Sequence[object] | pd.Index, known: Collection[str] =
 
 
 def complete_sets(channels: Iterable[object]) -> list[str]:
-    """Which of SBS96, DBS78 and ID83 these channels cover, directly or by collapsing."""
+    """Which of `CHANNEL_SETS` these channels cover, directly or by collapsing."""
     present = {channel.standard for channel in recognise(channels) if channel}
     return [kind for kind, names in CHANNEL_SETS.items() if present.issuperset(names)]
 
 
 def channel_set(channels: Iterable[object]) -> str | None:
-    """``"SBS96"``, ``"DBS78"`` or ``"ID83"`` if the channels are exactly that set, else None."""
+    """The name of the standard set, such as ``"SBS96"``, if the channels are exactly that set, else None."""
     names = sorted(_standard_names(list(channels)))
     return next((kind for kind, known in CHANNEL_SETS.items() if names == sorted(known)), None)
 

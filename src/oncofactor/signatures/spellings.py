@@ -31,7 +31,19 @@ ID83 = (
     *(f"{size}:{kind}:R:{n}" for kind, size, n in product(("Del", "Ins"), "2345", range(6))),
     *(f"{size}:Del:M:{n}" for size in range(2, 6) for n in range(1, 6 if size == 5 else size)),
 )
-CHANNEL_SETS = {"SBS96": SBS96, "DBS78": DBS78, "ID83": ID83}
+_SEGMENT_SIZES = ("0-100kb", "100kb-1Mb", "1Mb-10Mb", "10Mb-40Mb", ">40Mb")
+_COPIES = ("1", "2", "3-4", "5-8", "9+")
+CN48 = (
+    *(f"0:homdel:{size}" for size in (*_SEGMENT_SIZES[:2], ">1Mb")),
+    *(f"{copies}:LOH:{size}" for copies, size in product(_COPIES, _SEGMENT_SIZES)),
+    *(f"{copies}:het:{size}" for copies, size in product(_COPIES[1:], _SEGMENT_SIZES)),
+)
+_SPANS = ("1-10Kb", "10-100Kb", "100Kb-1Mb", "1Mb-10Mb", ">10Mb")
+_REARRANGEMENTS = (*(f"{kind}_{span}" for kind, span in product(("del", "tds", "inv"), _SPANS)), "trans")
+SV32 = tuple(f"{setting}_{kind}" for setting, kind in product(("clustered", "non-clustered"), _REARRANGEMENTS))
+CHANNEL_SETS = {"SBS96": SBS96, "DBS78": DBS78, "ID83": ID83, "CN48": CN48, "SV32": SV32}
+SCARS = ("loh", "tai", "lst", "score")
+"""The columns of a table of scar scores, which are no channels."""
 SET_OF = {name: kind for kind, names in CHANNEL_SETS.items() for name in names}
 
 
@@ -116,7 +128,28 @@ def _patterns() -> list[tuple[re.Pattern[str], Callable[..., Channel | None]]]:
     ]
 
 
+def _structural_key(label: str) -> str:
+    """A name of CN48 or SV32 less what differs between tools: case, punctuation, R's X, and the words for a type."""
+    key = re.sub(r"^x(?=\d)|(?<=\d)[km]b(?=.\d)|[\W_]", "", label.strip().lower())
+    for pattern, word in _STRUCTURAL_WORDS.items():
+        key = re.sub(pattern, word, key)
+    return key
+
+
+_STRUCTURAL_WORDS = {
+    "^(un|not)clustered": "nonclustered",
+    "deletion": "del",
+    "(tandem)?dup(lication)?|tds?": "tds",
+    "inversion": "inv",
+    "tra(ns(location)?)?$": "trans",
+    "^0hd": "0homdel",
+}
+_STRUCTURAL = {_structural_key(name): name for name in (*CN48, *SV32)}
+
+
 def _parse(label: str) -> Channel | None:
+    if name := _STRUCTURAL.get(_structural_key(label)):
+        return Channel(name)
     parts = _STRANDED.fullmatch(label.strip().upper())
     assert parts is not None
     prefix, core, suffix = parts.groups("")

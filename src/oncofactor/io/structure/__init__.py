@@ -1,0 +1,1 @@
+"""Read the files of copy-number and structural-variant callers."""

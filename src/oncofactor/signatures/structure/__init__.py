@@ -1,0 +1,1 @@
+"""Copy-number segments and structural variants, as catalogues and scar scores."""

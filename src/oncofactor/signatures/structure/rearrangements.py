@@ -1,0 +1,119 @@
+"""Count structural variants in the 32 channels of Nik-Zainal et al. (2016): type, length, and clustered or not."""
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.arrays import Integers
+from oncofactor.errors import InputError, examples
+from oncofactor.notes import noted
+from oncofactor.signatures.spellings import SV32
+from oncofactor.signatures.structure.clusters import find_clustered
+from oncofactor.signatures.structure.rows import (
+    Fate,
+    changes,
+    chromosome_codes,
+    locate,
+    place,
+    positions,
+    sample_codes,
+    sort_rows,
+)
+from oncofactor.signatures.variants.records import tally
+from oncofactor.tables.columns import column_key, find_column, require_column
+
+DELETION, DUPLICATION, INVERSION, TRANSLOCATION, NO_JUNCTION, UNSTATED = range(6)
+
+_WORDS = {
+    DELETION: "del deletion",
+    DUPLICATION: "dup duplication tandemduplication duptandem tds td",
+    INVERSION: "inv inversion h2hinv t2tinv inv3 inv5",
+    NO_JUNCTION: "ins insertion sgl inf cnv",
+}
+_TYPES = {word: kind for kind, words in _WORDS.items() for word in words.split()}
+_SHORTEST = 1000
+_ODD_REPEATS = 0.05
+_MOST_ALU = 100
+_SPANS = np.array([1e4, 1e5, 1e6, 1e7])
+
+
+@noted
+def count_rearrangements(rearrangements: pd.DataFrame) -> pd.DataFrame:
+    """Count each tumour's somatic structural variants by type, length and clustering (SV32).
+
+    Parameters
+    ----------
+    rearrangements
+        One row for each junction, with the columns sample, chrom1, start1, chrom2, start2 and svclass (DEL, DUP, INV
+        or their long names; anything between two chromosomes is a translocation). A junction that is listed from
+        both ends counts once; strand1 and strand2, if there, tell apart two junctions between the same places.
+
+    Returns
+    -------
+    DataFrame of samples by the 32 channels. Events under 1 kb are not counted.
+    """
+    return catalogue_rearrangements(rearrangements, np.zeros(len(rearrangements), np.int64))[0]
+
+
+def stated_types(words: pd.Series) -> Integers:
+    """The type that each word names, or UNSTATED."""
+    codes, distinct = pd.factorize(words)
+    return np.array([*(_TYPES.get(column_key(word), UNSTATED) for word in distinct), UNSTATED])[codes]
+
+
+def catalogue_rearrangements(table: pd.DataFrame, fates: Integers) -> tuple[pd.DataFrame, Integers]:
+    """Samples by SV32, from the rows that `fates` has not dropped yet, and the final fate of each row."""
+    sample, samples = sample_codes(table)
+    chromosome = np.stack([chromosome_codes(table, f"chrom{end}") for end in "12"])
+    kind = stated_types(table[require_column(table, "svclass")])
+    conditions = [fates != Fate.COUNTED, kind == NO_JUNCTION, (chromosome < 0).any(axis=0)]
+    fates = np.select(conditions, [fates, Fate.NO_JUNCTION, Fate.OTHER_CONTIG], Fate.COUNTED)
+    position = np.stack([positions(table, f"start{end}", fates == Fate.COUNTED) for end in "12"])
+    kind[chromosome[0] != chromosome[1]] = TRANSLOCATION
+    if (untyped := (kind == UNSTATED) & (fates == Fate.COUNTED)).any():
+        raise InputError(
+            f"{locate(table, int(np.argmax(untyped)))}: the type of the rearrangement is not stated. "
+            "Give it as DEL, DUP or INV in the column svclass."
+        )
+
+    rows = _distinct(table, np.flatnonzero(fates == Fate.COUNTED), sample, place(sample, chromosome, position), kind)
+    fates[fates == Fate.COUNTED] = Fate.DUPLICATE
+    kind, span = kind[rows], np.abs(position[1, rows] - position[0, rows])
+    _refuse_germline(samples, sample[rows], span * (kind == DELETION))
+    ends = find_clustered(np.tile(sample[rows], 2), chromosome[:, rows].ravel(), position[:, rows].ravel())
+    channel = 5 * kind + np.searchsorted(_SPANS, span) * (kind != TRANSLOCATION) + 16 * ~ends.reshape(2, -1).any(axis=0)
+    counted = (span >= _SHORTEST) | (kind == TRANSLOCATION)
+    fates[rows] = np.where(counted, Fate.COUNTED, Fate.UNDER_1KB)
+    counts = tally(sample[rows][counted], channel[counted], (len(samples), len(SV32)))
+    return pd.DataFrame(counts, samples, list(SV32)), fates
+
+
+def _distinct(table: pd.DataFrame, rows: Integers, sample: Integers, places: Integers, kind: Integers) -> Integers:
+    """The `rows` less those that list a junction again: from its other end, in another file, or wholesale.
+
+    A caller may report two events between the same places, so the odd repeat within one listing is kept.
+    """
+    ends = 2 * places[:, rows]
+    for end, name in zip(ends, ("strand1", "strand2"), strict=True):
+        if column := find_column(table, name):
+            end += table[column].isin(["-"]).to_numpy()[rows]
+    file = pd.factorize(table["file"], sort=True)[0][rows] if "file" in table else 0
+    columns = (ends.min(axis=0), ends.max(axis=0), kind[rows], 2 * file + (ends[0] > ends[1]))
+    order = sort_rows(*columns)
+    *junction, listing = (column[order] for column in columns)
+    first, own = changes(*junction), sample[rows[order]]
+    repeat = ~first & (listing == listing[first][np.cumsum(first) - 1])
+    is_odd = np.bincount(own, repeat) <= _ODD_REPEATS * np.bincount(own, first)
+    return rows[order[first | (repeat & is_odd[own])]]
+
+
+def _refuse_germline(samples: pd.Index, sample: Integers, span: Integers) -> None:
+    """Refuse a sample whose deletions, of the lengths `span`, peak at that of an Alu element.
+
+    Everyone's germline has hundreds of those, and somatic deletions have no such peak.
+    """
+    alu, longer = (np.bincount(sample, (span >= low) & (span < high)) for low, high in ((280, 360), (360, 720)))
+    if len(found := np.flatnonzero((alu >= _MOST_ALU) & (alu > longer))):
+        raise InputError(
+            f"The structural variants of {examples(samples[found])} include the germline's: {alu[found[0]]:,.0f} are "
+            "deletions of the length of an Alu element. Give somatic calls, made with a matched normal."
+        )
