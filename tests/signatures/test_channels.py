@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,7 +26,9 @@ def catalogue(channels=SBS96):
 
 @pytest.mark.parametrize("kind", CHANNEL_SETS)
 def test_row_order_is_sigprofilers(data, kind):
-    expected = pd.read_csv(data / f"signatures/variants/chr22/expected_{kind.lower()}.tsv", sep="\t")
+    structural = {"CN48": "cn/battenberg.expected_cn48.tsv", "SV32": "sv/delly.expected_sv32.tsv"}
+    small = f"signatures/variants/chr22/expected_{kind.lower()}.tsv"
+    expected = pd.read_csv(data / (f"tumours/examples/{structural[kind]}" if kind in structural else small), sep="\t")
     table = mutation_type_table(catalogue(CHANNEL_SETS[kind]))
     assert list(table.columns) == ["MutationType", "a", "b"]
     assert list(table["MutationType"]) == list(expected["MutationType"])
@@ -119,3 +123,18 @@ def test_another_kind_of_mutation_is_refused():
 @given(st.lists(st.text("ACGT[]>:._ 15DelIns+RM\n", max_size=12), max_size=50))
 def test_any_label_is_a_standard_channel_or_none(labels):
     assert all(channel is None or channel.standard in SBS96 + DBS78 + ID83 for channel in recognise(labels))
+
+
+@pytest.mark.parametrize("kind", ["CN48", "SV32"])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        str.upper,
+        lambda name: re.sub(r"^(?=\d)", "X", re.sub(r"\W", ".", name)),  # R's make.names
+        lambda name: name.replace("_", ":").replace("non-", "un").replace("tds", "dup").replace("homdel", "HD"),
+        lambda name: name.replace("1Mb-10Mb", "1-10Mb").replace("10Mb-40Mb", "10-40Mb").replace("trans", "tra"),
+    ],
+)
+def test_other_spellings_of_structural_channels(kind, spell):
+    table = catalogue(CHANNEL_SETS[kind])
+    assert check_catalogue(table.rename(columns=spell).iloc[:, ::-1]).equals(table.astype(float))

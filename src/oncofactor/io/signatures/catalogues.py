@@ -9,18 +9,19 @@ import pyarrow.compute as pc
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.tables.layout import NUMBER, read_layout
-from oncofactor.io.tables.reading import read_matrix, read_table, to_numbers
+from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
 from oncofactor.notes import logger, noted
 from oncofactor.signatures.assay import check_assay
 from oncofactor.signatures.channels import check_catalogue, complete_sets, count_channels, recognise
 from oncofactor.signatures.fitting.reference import check_signatures
-from oncofactor.tables.columns import column_key, find_column
+from oncofactor.tables.columns import column_key, find_column, require_column
 
 log = logger(__name__)
 
 _ROW_HEADINGS = ("sample", "samples", "sampleid", "samplename", "tumorsamplebarcode", "signature", "signatures")
 _NUMBERED_LABELS = ("indelsize", "repeatmhsize")  # PCAWG's indels
 _CHANNEL_HEADINGS = ("mutationtype", "mutationtypes", "type", "channel", "channels")
+_SCARS = {"loh": ("loh", "hrd_loh", "HRD"), "tai": ("tai", "ntai", "Telomeric AI"), "lst": ("lst",)}
 _THOUSANDS_POINT = r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
 
 
@@ -28,8 +29,14 @@ _THOUSANDS_POINT = r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
 def read_catalogue(path: PathLike) -> pd.DataFrame:
     """Read counts or frequencies as samples by channels, whichever way round the file has them.
 
-    Standard channels get SigProfiler's spelling and order. Any other channels keep their names, and are taken to be
-    the rows of the file unless its first column is headed ``sample``.
+    Parameters
+    ----------
+    path
+        A table. Channels that are not standard are taken to be its rows, unless its first column is headed ``sample``.
+
+    Returns
+    -------
+    DataFrame of samples by channels. Standard channels get SigProfiler's spelling and order; others keep their names.
     """
     table = _read_numbers(path)
     _refuse_thousands_points(table, path)
@@ -50,28 +57,85 @@ def read_catalogue(path: PathLike) -> pd.DataFrame:
 
 @noted
 def read_signatures(path: PathLike) -> pd.DataFrame:
-    """Read signatures by channels, in any layout of `read_catalogue`, each scaled to sum to 1."""
+    """Read a set of signatures.
+
+    Parameters
+    ----------
+    path
+        A table in any layout of `read_catalogue`.
+
+    Returns
+    -------
+    DataFrame of signatures by channels, each scaled to sum to 1.
+    """
     signatures = check_signatures(read_catalogue(path), name=str(path))
     signatures.attrs["source"] = str(path)
     return signatures
 
 
+def holds_scars(path: PathLike) -> bool:
+    """Whether a table has a column for each of the three scar scores."""
+    names = set(map(column_key, read_header(path)))
+    return all(names.intersection(map(column_key, spellings)) for spellings in _SCARS.values())
+
+
+@noted
+def read_scars(path: PathLike) -> pd.DataFrame:
+    """Read the scar scores that `signatures count` or scarHRD wrote.
+
+    Parameters
+    ----------
+    path
+        A table with a row for each sample, and the columns loh, tai and lst.
+
+    Returns
+    -------
+    DataFrame of samples by loh, tai, lst and their sum, score. A sample that lacks any of the three has no row.
+    """
+    table = read_table(path)
+    samples = _sample_names(table, path)
+    scars = pd.DataFrame({scar: to_numbers(table, require_column(table, *names)) for scar, names in _SCARS.items()})
+    if len(lines := scars.index[((scars < 0) | (scars % 1 > 0)).any(axis=1)]):
+        raise InputError(f"{path}, line {lines[0]}: a scar score is no count. Give whole numbers, not adjusted ones.")
+    scars = scars.assign(score=scars.sum(axis=1)).set_axis(samples)
+    if len(lacking := scars.index[scars.isna().any(axis=1)]):
+        log.warning("%s lacks a scar score of %s, which are left out.", path, examples(lacking))
+    scars = scars.dropna().astype(np.int64)
+    scars.attrs["source"] = str(path)
+    return scars
+
+
 def read_assays(path: PathLike) -> "pd.Series[str]":
-    """Read ``genome`` or ``exome`` for each sample: the first column names it, and `assay` or the second says which."""
+    """Read the assay of each sample.
+
+    Parameters
+    ----------
+    path
+        A table whose first column names the sample. The column assay, or else the second, says genome or exome.
+
+    Returns
+    -------
+    Series of assays, by sample.
+    """
     table = read_table(path)
     if table.shape[1] < 2:
         raise InputError(f"{path} has one column. Give two: the sample, and its assay (genome or exome).")
     assays = table[find_column(table, "assay") or table.columns[1]]
-    samples = table[find_column(table, "sample") or table.columns[0]]
-    if len(lines := samples.index[samples.duplicated() | (samples == "")]):
-        raise InputError(f"{path}, line {lines[0]}: the sample is unnamed or repeated. Give each sample one row.")
+    samples = _sample_names(table, path)
     known = {}
     for line, assay in assays.drop_duplicates().items():
         try:
             known[assay] = check_assay(assay)
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
-    return pd.Series(assays.map(known).to_numpy(), pd.Index(samples, name="sample"), name="assay")
+    return pd.Series(assays.map(known).to_numpy(), samples, name="assay")
+
+
+def _sample_names(table: pd.DataFrame, path: PathLike) -> pd.Index:
+    samples = table[find_column(table, "sample") or table.columns[0]]
+    if len(lines := samples.index[samples.duplicated() | (samples == "")]):
+        raise InputError(f"{path}, line {lines[0]}: the sample is unnamed or repeated. Give each sample one row.")
+    return pd.Index(samples, name="sample")
 
 
 def _read_numbers(path: PathLike) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The standard plots of mutational spectra, and stacked exposures."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -25,15 +26,24 @@ GROUP_COLOURS = {
     "DBS78": "#03BDEF #0366CC #A2CF63 #016601 #FF9999 #E42926 #FFB266 #FF8001 #CC99FF #4C0199",
     "ID83": "#FDBE6F #FF8002 #B0DD8B #36A12E #FDCAB5 #FC8A6A #F14432 #BC191A "
     "#D0E1F2 #94C4DF #4A98C9 #1764AB #E2E2EF #B6B6D8 #8683BD #62409B",
+    "CN48": "#2B4BB5 #6E6E6E #2E8B46 #7A3FA8 #E08A1E #C2246B #2E8B46 #7A3FA8 #E08A1E #C2246B",
+    "SV32": "#D6332B #E08A1E #2F7FC1 #6E6E6E #D6332B #E08A1E #2F7FC1 #6E6E6E",
 }
-_INDEL_TITLES = {
-    "1 bp deletion": 12,
-    "1 bp insertion": 12,
-    "Longer deletion, by length": 24,
-    "Longer insertion, by length": 24,
-    "Microhomology": 11,
+# The headings above the groups, with the number of channels under each.
+_HEADINGS = {
+    "ID83": {
+        "1 bp deletion": 12,
+        "1 bp insertion": 12,
+        "Longer deletion, by length": 24,
+        "Longer insertion, by length": 24,
+        "Microhomology": 11,
+    },
+    "CN48": {"Both lost": 3, "Loss of heterozygosity, by total copies": 25, "Heterozygous, by total copies": 20},
+    "SV32": {"Clustered": 16, "Not clustered": 16},
 }
 _AXIS_TITLES = {"ID83": "Homopolymer length, repeat units or microhomology length"}
+_UNITS = {"CN48": "Segments", "SV32": "Rearrangements"}
+_REARRANGEMENTS = {"del": "Deletion", "tds": "Duplication", "inv": "Inversion", "trans": "Trans."}
 _DOTS: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 2.8, "mfc": "white", "mec": "black", "mew": 0.6}
 _MOST_TICKS = 130
 _MOST_BARS = 1000
@@ -62,7 +72,7 @@ def spectra_figure(
 ) -> Figure:
     """One panel for each row of `spectra` (signatures or samples by channels).
 
-    SBS96, DBS78 and ID83 get their standard plots, and finer channels are summed into those; any others get plain
+    The standard channel sets get their usual plots, and finer channels are summed into those; any others get plain
     bars. `spread` (low, high) draws error bars and `overlay` draws dots; both are laid out like `spectra`. `notes`
     adds text to the name of a panel. Rows that sum to 1 are shown in percent.
     """
@@ -81,7 +91,8 @@ def spectra_figure(
         _draw_bands(panels[0], layout)
     _draw_ticks(panels[-1], layout)
     middle = (panels[0].get_position().y1 + panels[-1].get_position().y0) / 2
-    figure.text(0.012, middle, ylabel or ("Percent" if in_percent else "Mutations"), rotation=90, va="center")
+    unit = "Percent" if in_percent else _UNITS.get(layout.kind, "Mutations")
+    figure.text(0.012, middle, ylabel or unit, rotation=90, va="center")
     if overlay is not None:
         dot = Line2D([], [], **_DOTS)
         panels[0].legend([dot], [overlay_label], loc="upper right", borderaxespad=0, handletextpad=0, fontsize=8)
@@ -99,6 +110,9 @@ def _layout(columns: pd.Index) -> _Layout:
         ticks, groups = [name[0] + name[2] + name[6] for name in channels], [name[2:5] for name in channels]
     elif kind == "DBS78":
         ticks, groups = [name[3:] for name in channels], [f"{name[:2]}>NN" for name in channels]
+    elif kind in _UNITS:
+        parts = [[*re.split("[:_]", name), ""] for name in channels]
+        ticks, groups = [part[2] for part in parts], [":".join(part[:2]) for part in parts]
     else:
         ticks, groups = [_indel_tick(name) for name in channels], [name[:-2] for name in channels]
     colour_of = dict(zip(dict.fromkeys(groups), GROUP_COLOURS[kind].split(), strict=True))
@@ -122,8 +136,8 @@ def _values(frame: pd.DataFrame, layout: _Layout) -> NDArray[np.float64]:
 
 def _panels(count: int, layout: _Layout) -> tuple[Figure, list[Axes]]:
     """Margins are set by hand, as a layout engine would measure every label and double the time."""
-    top = {"": 0.1, "ID83": 0.5}.get(layout.kind, 0.32)
-    bottom = 0.42 if layout.kind else 0.2 + 0.075 * max(map(len, layout.ticks))
+    top = 0.5 if layout.kind in _HEADINGS else 0.32 if layout.kind else 0.1
+    bottom = 0.2 + 0.075 * max(3, *map(len, layout.ticks))
     height = top + bottom + _PANEL * max(count, 1.5)
     figure = Figure(figsize=(_WIDTH, height))
     figure.set_layout_engine("none")
@@ -173,13 +187,16 @@ def _draw_bands(axes: Axes, layout: _Layout) -> None:
     fills = [layout.colours[start] for start in starts]
     axes.add_collection(PolyCollection(bands, facecolors=fills, linewidths=0, transform=across, clip_on=False), False)
     for name, start, stop in runs:
-        if layout.kind == "ID83":
-            size, _, unit = name.split(":")
-            name = unit if size == "1" else size + "+" * (size == "5")
-        axes.text((start + stop - 1) / 2, 1 + 0.14 * inch, name, transform=across, ha="center")
-    if layout.kind == "ID83":
-        for name, start, stop in _runs(np.repeat(list(_INDEL_TITLES), list(_INDEL_TITLES.values())).tolist()):
-            axes.text((start + stop - 1) / 2, 1 + 0.32 * inch, name, transform=across, ha="center")
+        axes.text((start + stop - 1) / 2, 1 + 0.14 * inch, _band_name(name, layout.kind), transform=across, ha="center")
+    for name, start, stop in _runs([name for name, n in _HEADINGS.get(layout.kind, {}).items() for _ in range(n)]):
+        axes.text((start + stop - 1) / 2, 1 + 0.32 * inch, name, transform=across, ha="center")
+
+
+def _band_name(group: str, kind: str) -> str:
+    first, last = group.partition(":")[0], group.rpartition(":")[2]
+    if kind == "ID83":
+        return last if first == "1" else first + "+" * (first == "5")
+    return _REARRANGEMENTS[last] if kind == "SV32" else first
 
 
 def _draw_ticks(axes: Axes, layout: _Layout) -> None:
