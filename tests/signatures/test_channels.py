@@ -26,7 +26,7 @@ def catalogue(channels=SBS96):
 
 @pytest.mark.parametrize("kind", CHANNEL_SETS)
 def test_row_order_is_sigprofilers(data, kind):
-    structural = {"CN48": "cn/battenberg.expected_cn48.tsv", "SV32": "sv/delly.expected_sv32.tsv"}
+    structural = {"CN48": "cn/pcawg_3samples.expected_cn48.tsv", "SV32": "sv/delly.expected_sv32.tsv"}
     small = f"signatures/variants/chr22/expected_{kind.lower()}.tsv"
     expected = pd.read_csv(data / (f"tumours/examples/{structural[kind]}" if kind in structural else small), sep="\t")
     table = mutation_type_table(catalogue(CHANNEL_SETS[kind]))

@@ -99,6 +99,19 @@ def spectra_figure(
     return figure
 
 
+def spectrum_bars(spectra: pd.DataFrame) -> dict[str, Any]:
+    """The arguments `values`, `label`, `colours`, `ticks` and `groups` of a view's `bars`, for the usual plot."""
+    layout = _layout(spectra.columns)
+    groups = [group.removeprefix("non-clustered:").replace("clustered:", "cl. ") for group in layout.groups]
+    return {
+        "values": pd.DataFrame(_values(spectra, layout), spectra.index, layout.channels),
+        "label": _UNITS.get(layout.kind, "Mutations"),
+        "colours": layout.colours,
+        "ticks": layout.ticks,
+        "groups": groups or None,
+    }
+
+
 def _layout(columns: pd.Index) -> _Layout:
     kinds, known = complete_sets(columns), recognise(columns)
     if len(kinds) != 1 or not all(channel and SET_OF[channel.standard] == kinds[0] for channel in known):
