@@ -35,6 +35,10 @@ def test_both_layouts_resolve_every_spelling(data, file):
         ("11", "AAA1", "entrez"),
         ("AAA1 (99)", "AAA1", "symbol"),
         ("SHARED", "SHARED", "ambiguous"),
+        ("onlyb", "BBB1", "alias"),
+        ("Bbb1", "BBB1", "symbol"),
+        ("Onlyb", "Onlyb", "mouse"),
+        ("Oldc", "Oldc", "mouse"),
         ("44", "44", "unknown"),
         ("NA", "NA", "unknown"),
         ("2-Sep", "2-Sep", "spreadsheet date"),
@@ -59,3 +63,10 @@ def test_another_table_is_refused(tmp_path):
     (tmp_path / "other.tsv").write_text("a\tb\n1\t2\n")
     with pytest.raises(InputError, match=r"other\.tsv.*Approved symbol"):
         read_gene_names(tmp_path / "other.tsv")
+
+
+@pytest.mark.parametrize("form", ["{0}|{1}", "{1}|{0}", "{0}_{1}", "{1}_{0}", "{0} ({1})", "{1} ({0})", "{0}:{1}"])
+def test_an_ensembl_id_joined_to_a_symbol(form):
+    assert GeneNames().symbols([form.format("ENSG00000000011.5", "HLA-A")]) == ["HLA-A"]
+    assert GeneNames(HGNC).symbols([form.format("ENSG00000000011", "OUTDATED")]) == ["AAA1"]
+    assert GeneNames().symbols(["ENSG00000000011.5_2", "ENSG00000000011.5_PAR_Y"]) == ["ENSG00000000011"] * 2

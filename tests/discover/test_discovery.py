@@ -112,3 +112,9 @@ def test_verdicts():
         "for",
         "absent",
     ]
+
+
+def test_a_study_uses_the_fetched_gene_names(monkeypatch, tmp_path):
+    (table := tmp_path / "hgnc.tsv").write_text("symbol\talias_symbol\nTF01\tOTHER\n")
+    monkeypatch.setattr("oncofactor.io.knowledge.genes.cached", lambda name: table)
+    assert simulate_study().study.names.symbols(["OTHER"]) == ["TF01"]

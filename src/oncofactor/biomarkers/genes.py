@@ -9,17 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import oncofactor
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
 from oncofactor.tables.columns import column_key
 
 log = logger(__name__)
 
-HGNC_REMEDY = (
-    "Give an HGNC table with --hgnc, or run `oncofactor resources fetch hgnc`, so that aliases and "
-    "Entrez and Ensembl ids are translated."
-)
-UNRESOLVED = ("ambiguous", "spreadsheet date", "unknown")
+UNRESOLVED = ("ambiguous", "spreadsheet date", "mouse", "unknown")
 
 # How the headers start in HGNC's complete set and in its custom download. Later kinds take precedence.
 _HEADERS = {
@@ -30,7 +26,18 @@ _HEADERS = {
     "ensembl": ("ensemblgeneid", "ensemblid"),
     "entrez": ("entrezid", "ncbigeneid", "entrezgeneid"),
 }
-_SYMBOL_AND_ID = re.compile(r"(\S+?)(?: ?\((\d+|ENSG[\d.]+)\)|\|(\d+|ENSG[\d.]+))")
+_ENSEMBL = r"ENS[A-Z]*G\d+(?:\.\d+)?(?:_PAR_Y)?"
+_SYMBOL_AND_ID = [
+    re.compile(form)
+    for form in (
+        rf"(?P<id>{_ENSEMBL})(?:[|_:;-]| \(?|\()(?!\d+$|PAR_Y$)(?P<symbol>[^\s|()]+)\)?",
+        rf"(?P<symbol>\S+?)(?: ?\(|\|)(?P<id>\d+|{_ENSEMBL})\)?",
+        rf"(?P<symbol>\S+?)[_:; -](?P<id>{_ENSEMBL})",
+        r"(?P<id>\d+)\|(?P<symbol>[^\s|]+)",
+    )
+]
+_MOUSE = re.compile(r"(?!C[\dXY]+orf)[A-Z][\d-]*[a-z][a-z\d.-]*|H2-\w+|mt-[A-Z][a-z]+\d*|\w+Rik|ENS(?:MUS|RNO)G[\d.]+")
+_SYNONYMS = ("alias", "previous symbol")
 _VERSIONED = re.compile(r"(ENS[A-Z]*G\d+)\.\d+(?:_\d+)?(?:_PAR_Y)?|(\d+)\.0")
 _DATE = re.compile(r"\d\d?-(?:Mar|Sept?|Dec|Oct)|(?:Mar|Sep|Dec|Oct)-\d\d|\d{4}-\d\d-\d\d.*", re.IGNORECASE)
 
@@ -44,9 +51,14 @@ def is_hgnc_column(name: str) -> bool:
 class GeneNames:
     """Translates gene names to HGNC's approved symbols.
 
-    `hgnc` is HGNC's complete set or a custom download. An approved symbol outranks a previous symbol, which outranks
-    an alias, and a name that two genes share at the same rank is left unresolved. With no table, names are only
-    stripped of a trailing ``(1234)`` or ``|1234`` and of an Ensembl version.
+    An approved symbol outranks a previous symbol, which outranks an alias, and a name that two genes share at the same
+    rank is left unresolved. A name in a mouse's style, such as ``Gpi1``, matches only an approved symbol.
+
+    Parameters
+    ----------
+    hgnc : DataFrame, optional
+        HGNC's complete set or a custom download. Without it, names only lose an id that is joined to a symbol, as in
+        ``TP53 (7157)``, and an Ensembl version.
     """
 
     def __init__(self, hgnc: pd.DataFrame | None = None) -> None:
@@ -63,7 +75,12 @@ class GeneNames:
     @property
     def remedy(self) -> str:
         """What to tell someone whose gene names do not match."""
-        return "Check that the names are human gene symbols or ids." if self.has_table else HGNC_REMEDY
+        if self.has_table:
+            return "Check that the names are human gene symbols or ids."
+        return (
+            f"Give an HGNC table with {option('--hgnc', 'names')}, or run `oncofactor resources fetch hgnc`, so that "
+            "aliases and Entrez and Ensembl ids are translated."
+        )
 
     def symbols(self, names: Iterable[object], source: str | None = None) -> list[str]:
         """The approved symbol of each name; a name that does not resolve stays as it is.
@@ -83,24 +100,28 @@ class GeneNames:
         rows = [(name, *self._resolve(name)) for name in dict.fromkeys(map(str, names))]
         return pd.DataFrame(rows, columns=["name", "symbol", "match"])
 
-    def _look_up(self, key: str) -> tuple[str, str]:
+    def _look_up(self, name: str) -> tuple[str, str]:
+        key = name.upper()
         for kind, symbols in self._symbols.items():
             if (symbol := symbols.get(key)) is not None:
-                return symbol, kind
+                # The mouse's Gpi1 is the human GPI, yet GPI1 is an alias of PIGQ.
+                return ("", "") if kind in _SYNONYMS and _MOUSE.fullmatch(name) else (symbol, kind)
         return "", ""
 
     def _resolve(self, name: str) -> tuple[str, str]:
-        if (found := self._look_up(name.upper()))[0]:
+        if (found := self._look_up(name))[0]:
             return found
         plain, identifier = _split(name)
         if not self._symbols:
             return plain, "as given"
-        for key in (identifier, plain.upper(), plain.upper().replace(".", "-")):  # R writes HLA-A as HLA.A.
+        for key in (identifier, plain, plain.replace(".", "-")):  # R writes HLA-A as HLA.A.
             if (found := self._look_up(key))[0]:
                 return found
-        if self._look_up(plain.upper())[1]:
+        if self._look_up(plain)[1]:
             return plain, "ambiguous"
-        return plain, "spreadsheet date" if _DATE.fullmatch(plain) else "unknown"
+        return plain, "spreadsheet date" if _DATE.fullmatch(plain) else "mouse" if _MOUSE.fullmatch(
+            plain
+        ) else "unknown"
 
     def _index(self, hgnc: pd.DataFrame) -> None:
         headers = {column_key(column): column for column in hgnc.columns}
@@ -119,6 +140,13 @@ class GeneNames:
         for kind, starts in reversed(_HEADERS.items()):
             if columns := [_texts(hgnc[column]) for header, column in headers.items() if header.startswith(starts)]:
                 self._symbols[kind] = _owners(pa.concat_arrays(columns), np.tile(symbols, len(columns)))
+
+
+def mouse_names(names: Iterable[object]) -> list[str]:
+    """The names that are in a mouse's style, if most are."""
+    distinct = sorted(set(map(str, names)))
+    found = [name for name in distinct if _MOUSE.fullmatch(name) or _MOUSE.fullmatch(_split(name)[0])]
+    return found if 2 * len(found) > len(distinct) else []
 
 
 def _texts(column: pd.Series) -> pa.Array:
@@ -145,9 +173,9 @@ def _split(name: str) -> tuple[str, str]:
     plain, identifier = name.strip(), ""
     if plain.isalnum():
         return plain, identifier
-    if both := _SYMBOL_AND_ID.fullmatch(plain):
-        identifier = (both[2] or both[3]).partition(".")[0]
-        plain = identifier if both[1] == "?" else both[1]
+    if both := next(filter(None, (form.fullmatch(plain) for form in _SYMBOL_AND_ID)), None):
+        identifier = both["id"].partition(".")[0]
+        plain = identifier if both["symbol"] in ("?", "NA") else both["symbol"]
     if versioned := _VERSIONED.fullmatch(plain):
         plain = versioned[1] or versioned[2]
     return plain, identifier

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from oncofactor.biomarkers.enrichment.regulators import DRAWS
-from oncofactor.biomarkers.genes import GeneNames
+from oncofactor.biomarkers.genes import GeneNames, fetched_names
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +65,7 @@ class Study:
     expression_block: str | None = None
     sample_types: pd.DataFrame | None = None
     type_groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    names: GeneNames = field(default_factory=GeneNames)
+    names: GeneNames = field(default_factory=fetched_names)
     depth: int = 3
     draws: int = DRAWS
     candidates: int = 10

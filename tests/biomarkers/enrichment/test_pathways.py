@@ -60,7 +60,7 @@ def test_a_viral_gene_is_not_its_human_namesake():
     ],
 )
 def test_a_poor_match_is_refused_with_the_remedy(query, options):
-    with pytest.raises(InputError, match="--hgnc"):
+    with pytest.raises(InputError, match="HGNC table with `names`"):
         find_pathways(query, **{"sets": SETS, **options})
 
 
@@ -79,3 +79,20 @@ def test_pathways_start_without_scipy_or_numba():
     code = "import sys, oncofactor as o; o.biomarkers.find_pathways, o.io.read_queries; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"scipy", "numba"}.isdisjoint(loaded)
+
+
+def test_a_mouses_names_are_said_to_be_so():
+    sets = {"glycolysis": ["GPI", "LDHA", "ENO1"], "anchors": ["PIGQ", "PIGA", "PIGB"]}
+    names = GeneNames(
+        pd.DataFrame({"symbol": [*sets["anchors"], *sets["glycolysis"]], "alias_symbol": ["GPI1", *[""] * 5]})
+    )
+    result = find_pathways(["Gpi1", "Ldha", "Eno1"], sets, names=names)
+    assert result.table["genes"].tolist() == ["ENO1,LDHA", ""]
+    assert any("mouse" in note for note in result.notes)
+    with pytest.raises(InputError, match="mouse"):
+        find_pathways(["Gpi1", "Ldha", "Eno1"], sets)
+
+
+def test_every_set_is_tested_or_accounted_for():
+    records = find_pathways(GENES[:9], SETS | {"tiny": GENES[:2]}).records
+    assert records.to_numpy().tolist() == [["gene sets", "used", 20], ["gene sets", "under 3 measured genes", 1]]

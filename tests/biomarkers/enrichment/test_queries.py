@@ -39,18 +39,31 @@ def test_a_missing_symbol_takes_an_ensembl_id_but_never_a_row_number():
     assert signs(make_queries(table)) == {"ENSG1": 1}
 
 
-def test_fold_changes_that_are_ratios():
-    table = pd.DataFrame({"gene": ["A", "B", "C"], "Fold change": [2.0, 0.5, -2.0]})
-    assert signs(make_queries(table)) == {"A": 1, "B": -1, "C": -1}
+@pytest.mark.parametrize("folds", [[2.0, 0.5, 1.1], [2.0, -2.0, 1.0001], [0.5, -0.5, 3.0], [0.5, -2.0, 3.0]])
+def test_fold_changes_as_ratios_signed_ratios_and_logarithms(folds):
+    table = pd.DataFrame({"gene": ["A", "B", "C"], "FoldChange": folds})
+    assert signs(make_queries(table)) == {"A": 1, "B": -1, "C": 1}
 
 
-def test_a_weak_experiment_falls_back_with_a_warning(caplog):
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(
-        {"gene": [f"G{i}" for i in range(5000)], "logFC": rng.normal(size=5000), "p": rng.random(5000)}
-    )
-    assert len(make_queries(table).genes) == (table["p"] <= 0.05).sum()
-    assert "too few" in caplog.text
+def test_absolute_changes_take_their_sign_from_words():
+    table = pd.DataFrame({"gene": ["A", "B"], "FC (abs)": [2.0, 3.0], "Regulation": ["up", "Down"]})
+    assert signs(make_queries(table)) == {"A": 1, "B": -1}
+
+
+def test_headers_that_name_their_comparison():
+    columns = {"gene": list("ABC"), "log2FoldChange_T_vs_N": [1, -1, 2], "T vs N adj.P.Val": [0.01, 0.02, 0.7]}
+    table = pd.DataFrame({**columns, "-log10(p value)": [3, 2, 0]})
+    assert signs(make_queries(table)) == {"A": 1, "B": -1}
+    with pytest.raises(InputError, match="several comparisons"):
+        make_queries(table.assign(log2FoldChange_M_vs_N=1.0))
+
+
+@pytest.mark.parametrize("count", [1, 15])
+def test_a_weak_experiment_gives_only_the_genes_that_pass(count):
+    p = np.append(np.full(count, 1e-9), np.random.default_rng(0).uniform(0.01, 1, 5000 - count))
+    queries = make_queries(pd.DataFrame({"gene": [f"G{i}" for i in range(5000)], "logFC": 1.0, "p": p}))
+    assert set(signs(queries)) == {f"G{i}" for i in range(count)}
+    assert "top=" in queries.notes[0]
 
 
 def test_clusters_and_signed_sets_are_separate_queries():
@@ -67,7 +80,7 @@ def test_clusters_and_signed_sets_are_separate_queries():
         ("genes.txt", "read_queries"),
         (pd.DataFrame({"gene": ["A"], "padj": [7.0]}), "within 0..1"),
         (pd.DataFrame({"gene": ["A"], "logFC": ["high"]}), "'high'"),
-        (pd.DataFrame({"gene": ["A"], "padj": [0.9]}), "--top"),
+        (pd.DataFrame({"gene": ["A"], "padj": [0.9]}), "top="),
         (pd.DataFrame({"logFC": [1.0]}), "gene names"),
     ],
 )

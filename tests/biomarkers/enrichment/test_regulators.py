@@ -123,7 +123,7 @@ def test_order_threads_and_other_queries_change_nothing(regulons, cascades):
 
 
 def test_networks_in_different_naming_schemes_are_refused(regulons):
-    with pytest.raises(InputError, match=r"network 2 has Ensembl ids.*--hgnc"):
+    with pytest.raises(InputError, match=r"network 2 has Ensembl ids.*HGNC"):
         find_regulators(GENES[:9], [regulons, pd.DataFrame({"gene_a": ["ENSG01"], "gene_b": ["ENSG02"]})])
 
 
@@ -137,5 +137,14 @@ def test_interactions_alone_give_partners_with_a_warning_and_no_causal_networks(
     links = regulons[["target", "source"]].set_axis(["gene_a", "gene_b"], axis=1)
     assert find_regulators(response(regulons, "TF5"), links).table["regulator"][0] == "TF5"
     assert "no transcription edges" in caplog.text
-    with pytest.raises(InputError, match="--depth 1"):
+    with pytest.raises(InputError, match="depth=1"):
         find_regulators(response(regulons, "TF5"), links, depth=2)
+
+
+def test_a_saved_result_has_its_sub_networks(regulons, tmp_path):
+    query = response(regulons, "TF5")
+    for around, expected in (((), ["TF5"]), ("TF7,TF9", ["TF7", "TF9"])):
+        folder = find_regulators(query, regulons, around=around).save(tmp_path / expected[0], report=False)
+        assert sorted(file.name for file in folder.glob("networks/*")) == [f"{one}_in_q.graphml" for one in expected]
+    with pytest.raises(InputError, match="none of the networks"):
+        find_regulators(query, regulons, around=["NOPE"])

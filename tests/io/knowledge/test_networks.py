@@ -1,5 +1,7 @@
 from contextlib import suppress
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -50,6 +52,7 @@ def test_published_layouts(data, file, counts, edge):
         ("A\tB\nA\tC\n", ("A", "B", 0, T)),
         ("A B -1\nA C 1\n", ("A", "B", -1, T)),
         ("A\tinhibits\tB\nA\tactivates\tC\n", ("A", "B", -1, S)),
+        ("tf,confidence,target,mor\nX,E,Y,1\nA,C,B,-1\n", ("A", "B", -1, T)),
         ("A\tpp\tB\n", ("A", "B", 0, U)),
         ("ENSG01\tENSG02\n", ("ENSG01", "ENSG02", 0, U)),
         ("#node1\tnode2\tcombined_score\nX\tY\t0.4\nA\tB\t0.9\nC\tD\t0.8\n", ("A", "B", 0, U)),
@@ -89,3 +92,53 @@ WORDS = ["A", "B", "1", "-1", "", "NA", "source", "target", "weight", "ENTITYA",
 def test_any_file_is_read_or_refused(tmp_path, rows):
     with suppress(InputError):
         assert len(read_network(write(tmp_path, "".join("\t".join(row) + "\n" for row in rows))).edges)
+
+
+def test_a_sif_line_may_have_several_targets(tmp_path):
+    network = read_network(write(tmp_path, "A\tpp\tB\tC\nD\tpp\tE\t\n"))
+    assert sorted(edge[:2] for edge in edges(network)) == [("A", "B"), ("A", "C"), ("D", "E")]
+
+
+def test_omnipaths_archive_gives_what_its_service_would(tmp_path):
+    header = "source_genesymbol,target_genesymbol,is_stimulation,is_inhibition,omnipath,collectri,dorothea,"
+    rows = [
+        header + "dorothea_level,type,entity_type_source,ncbi_tax_id_target",
+        "A,G,1,0,True,False,False,,post_translational,protein,9606",
+        "B,G,0,1,False,True,True,D,transcriptional,protein,9606",
+        "C,G,0,0,False,False,True,B;D,transcriptional,protein,9606",
+        "D,G,1,0,False,False,True,C,transcriptional,protein,9606",
+        "E,G,1,0,False,False,False,,post_translational,protein,9606",
+        "miR,G,0,1,False,False,False,,post_transcriptional,mirna,9606",
+        "B_C,G,1,0,False,True,False,,transcriptional,complex,9606",
+        "Myc,G,1,0,False,True,False,,transcriptional,protein,10090",
+    ]
+    network = read_network(write(tmp_path, "\n".join(rows)))
+    assert edges(network) == [("A", "G", 1, S), ("B", "G", -1, T), ("C", "G", 0, T)]
+    assert network.records["rows"].tolist() == [3, 1, 2, 2]
+
+
+GENES, FLAGS = ["", "NA", *"ABCDEFGH"], ["0", "1"]
+LAYOUTS = [
+    {"source": GENES, "target": GENES, "weight": ["1", "-1", ""]},
+    {"tf": GENES, "target": GENES, "confidence": list("ABCDE")},
+    {"ENTITYA": GENES, "ENTITYB": GENES, "TYPEA": ["protein", "complex"], "EFFECT": ["up-regulates", "unknown"]},
+    {"source": GENES, "target": GENES, "type": ["transcriptional", "mirna_transcriptional"]}
+    | dict.fromkeys(["is_stimulation", "is_inhibition", "omnipath", "dorothea"], FLAGS),
+    {"node1": GENES, "node2": GENES, "combined_score": ["0.4", "0.9"]},
+    {"Official Symbol Interactor A": GENES, "Official Symbol Interactor B": GENES}
+    | {"Organism ID Interactor B": ["9606", "10090"]},
+]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_row_is_an_edge_or_is_accounted_for_in_any_order(tmp_path, layout):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.choice(values, 150) for name, values in layout.items()})
+    first, second = (
+        read_network(write(tmp_path, rows.to_csv(index=False)))
+        for rows in (table, table.sample(frac=1, random_state=0))
+    )
+    rows = first.records.set_index("outcome")["rows"]
+    assert (rows.sum(), rows["used"]) == (150, len(first.edges))
+    assert sorted(edges(first)) == sorted(edges(second))
+    pd.testing.assert_frame_equal(first.records, second.records)

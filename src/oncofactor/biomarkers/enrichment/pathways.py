@@ -13,11 +13,12 @@ from oncofactor.biomarkers.enrichment.queries import make_queries
 from oncofactor.biomarkers.enrichment.result import EnrichmentResult, no_tests
 from oncofactor.biomarkers.enrichment.universe import MatchedQueries, join_labels, match_queries, translate
 from oncofactor.biomarkers.genes import GeneNames, fetched_names
-from oncofactor.errors import InputError
+from oncofactor.errors import InputError, option
 from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.overlap import fisher_p
+from oncofactor.tables.knowledge.cells import count_outcomes, join_records
 
 log = logger(__name__)
 
@@ -29,7 +30,19 @@ COLUMNS = ("query", "pathway", "overlap", "p", "q", "z", "state", "z_raw", "size
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PathwayResult(EnrichmentResult, report="pathway_report"):
-    """The result of `find_pathways`."""
+    """The result of `find_pathways`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Every test, best first within a query.
+    queries : DataFrame
+        How many genes each query has, and how many were tested.
+    matched : MatchedQueries
+        The queries in approved symbols.
+    records : DataFrame
+        What became of the rows of each input.
+    """
 
     subject: ClassVar[str] = "pathway"
 
@@ -60,17 +73,23 @@ def find_pathways(
     is_kept = np.bincount(rows, minlength=len(labels)) >= max(min_size, 1)
     kept = np.flatnonzero(is_kept)
     if not len(kept):
-        raise InputError(f"No gene set has {min_size} measured genes. Lower --min-size. {names.remedy}")
+        raise InputError(f"No gene set has {min_size} measured genes. Lower {option('--min-size')}. {names.remedy}")
     tests = len(kept) * len(matched.names)
     plan("Testing pathways", seconds=tests * 2e-6, memory=tests * 400)
-    account = matched.account(tested)
+    account, records = matched.account(tested), join_records([matched.records, *_records(labels, is_kept, min_size)])
     active = np.flatnonzero(account["tested"])
     if not len(active):
-        return PathwayResult(no_tests(COLUMNS), account, matched)
+        return PathwayResult(no_tests(COLUMNS), account, matched, records)
     entries = (np.cumsum(is_kept) - 1)[rows[is_kept[rows]]], columns[is_kept[rows]]
     table = _test(entries, matched, active, labels.iloc[kept], tested)
     table.insert(0, "query", account["query"].array.take(np.repeat(active, len(kept))))
-    return PathwayResult(table, account, matched)
+    return PathwayResult(table, account, matched, records)
+
+
+def _records(labels: pd.DataFrame, is_kept: np.ndarray, min_size: int) -> Iterator[pd.DataFrame]:
+    for source, rows in labels.groupby("collection", sort=False).indices.items():
+        reasons = {f"under {min_size} measured genes": ~is_kept[rows]}
+        yield count_outcomes(source or "gene sets", len(rows), reasons)[1]
 
 
 def translate_sets(

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from oncofactor.biomarkers.enrichment.differential import QUERY_HEADERS, find_columns, select_differential
-from oncofactor.errors import InputError, examples
-from oncofactor.notes import logger
+from oncofactor.biomarkers.enrichment.differential import select_differential
+from oncofactor.errors import InputError, examples, option
+from oncofactor.notes import logger, noted
 from oncofactor.results import Result
+from oncofactor.tables.knowledge.cells import has_columns, join_records, make_records
+from oncofactor.tables.knowledge.differential import differential_columns
 
 log = logger(__name__)
 
@@ -25,15 +27,29 @@ _EXPRESSION_BLOCK = re.compile(r"expr|(?<!mi)(?<!micro)rna|tpm|transcript", re.I
 class Queries:
     """Gene lists to interpret, and the measured genes that they were chosen from, if known.
 
-    `genes` has the columns `query`, `gene`, `direction` (1 up, -1 down, 0 unknown) and `member`. Only members count
-    in an overlap; the other rows lend their direction to the activation z.
+    Attributes
+    ----------
+    names : tuple of str
+        The queries.
+    genes : DataFrame
+        `query`, `gene`, `direction` (1 up, -1 down, 0 unknown) and `member`. Only members count in an overlap; the
+        other rows lend their direction to the activation z.
+    universe : tuple of str or None
+        The measured genes.
+    records : DataFrame
+        Of a table: how many rows were used, and how many were left out for each reason.
+    notes : tuple of str
+        What was said while they were made.
     """
 
     names: tuple[str, ...]
     genes: pd.DataFrame
     universe: tuple[str, ...] | None = None
+    records: pd.DataFrame = field(default_factory=make_records)
+    notes: tuple[str, ...] = ()
 
 
+@noted
 def make_queries(
     genes: Any,
     *,
@@ -44,15 +60,28 @@ def make_queries(
     min_log_fold: float = 0.0,
     top: int | None = None,
 ) -> Queries:
-    """Make queries of any of these:
+    """Make queries of a gene list, a differential-expression table, named lists or modules.
 
-    - a list of gene names, or a Series of signed numbers by gene: one query called `name`;
-    - a differential-expression table: the genes within `max_q` and beyond `min_log_fold`, or the `top` ones,
-      with a query for each value of a `query`, `contrast`, `comparison` or `cluster` column;
-    - a mapping of names to gene lists, in which ``<query>|up`` and ``<query>|down`` make one signed query;
-    - the result of `fit_modules`: a query for each module, of its members in `block` (default: the expression block).
+    Parameters
+    ----------
+    genes : list, Series, DataFrame, dict or Modules
+        Gene names, or signed numbers by gene, make one query. A table makes one for each value of a `query`,
+        `contrast`, `comparison` or `cluster` column. In a dict of lists, ``<query>|up`` and ``<query>|down`` make one
+        signed query. The result of `fit_modules` makes one for each module.
+    universe : list, optional
+        The measured genes; by default the table's rows or the block's features.
+    name : str
+        Of a single query.
+    block : str, optional
+        The modules' block of gene expression; by default it is told by its name.
+    max_q, min_log_fold : float
+        The largest FDR and the smallest absolute log2 fold change of a table's genes.
+    top : int, optional
+        Take this many of a table's genes, whatever their FDR.
 
-    `universe` lists the measured genes. By default they are the table's rows or the block's features.
+    Returns
+    -------
+    Queries
     """
     if isinstance(genes, pd.Series) and pd.api.types.is_float_dtype(genes):
         genes = pd.DataFrame({"gene": genes.index, "score": genes.to_numpy()})
@@ -98,7 +127,9 @@ def choose_block(widths: pd.Series, block: str | None) -> str:
         named = widths[[bool(_EXPRESSION_BLOCK.search(str(name))) for name in widths.index]]
         block = str((named if len(named) else widths).sort_index().idxmax())
         if len(widths) > 1 and len(named) != 1:
-            log.warning("The block %r is taken to hold gene expression. Name another with --block.", block)
+            log.warning(
+                "The block %r is taken to hold gene expression. Name another with %s.", block, option("--block")
+            )
     if block not in widths.index:
         raise InputError(f"There is no block {block!r}. Choose from {examples(widths.index, 12)}.")
     return block
@@ -109,19 +140,23 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _table_queries(table: pd.DataFrame, name: str, **selection: Any) -> Queries:
-    if len(find_columns(table, ("block", "feature"))) == 2:
+    if has_columns(table, "block", "feature"):
         raise InputError("This is one table of a modules fit. Give the whole result or its folder.")
     if table.empty:
         raise InputError("The table of genes has no rows.")
-    labels = find_columns(table, QUERY_HEADERS)
-    groups = table.groupby(labels[0].astype(str).to_numpy(), sort=False) if labels else [(name, table)]
-    selected = {query: select_differential(rows, **selection) for query, rows in groups}
-    lists, signs, _ = zip(*selected.values(), strict=True)
-    rows = _rows(list(selected), lists, [0] * len(lists)).assign(direction=np.concatenate(signs))
+    columns = differential_columns(table)
+    labels = np.full(len(table), name) if columns.queries is None else columns.queries
+    names = sorted(set(labels.tolist()), key=lambda label: label.zfill(9) if label.isdigit() else label)
+    parts = [select_differential(columns.take(labels == query), query, **selection) for query in names]
+    lists, signs, measured, records = zip(*parts, strict=True)
+    rows = _rows(names, lists, [0] * len(lists)).assign(direction=np.concatenate(signs))
     if rows.empty:
-        raise InputError("No gene of the table has changed enough. Relax --max-q or --min-log-fold, or use --top.")
-    measured = tuple(gene for _, _, genes in selected.values() for gene in genes)
-    return Queries(tuple(selected), rows, measured if all(genes for _, _, genes in selected.values()) else None)
+        raise InputError(
+            f"No gene of the table has changed enough. Relax {option('--max-q')} or {option('--min-log-fold')}, or "
+            f"take the best genes whatever their FDR, as with {option('--top 200')}."
+        )
+    universe = tuple(gene for genes in measured for gene in genes) if all(measured) else None
+    return Queries(tuple(names), rows, universe, join_records(records))
 
 
 def _set_queries(sets: Mapping[str, Iterable[object]]) -> Queries:

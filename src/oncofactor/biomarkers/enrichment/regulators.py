@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.special import gammaln, xlogy
 from oncofactor.arrays import Floats, Integers
 from oncofactor.biomarkers.enrichment.activation import activation, bias, states
 from oncofactor.biomarkers.enrichment.causal import CausalTest, Hypotheses, make_hypotheses
-from oncofactor.biomarkers.enrichment.networks import INTERACTION, SIGNALLING, TRANSCRIPTION, Network, make_network
+from oncofactor.biomarkers.enrichment.networks import Network, make_network
 from oncofactor.biomarkers.enrichment.queries import make_queries
 from oncofactor.biomarkers.enrichment.regulons import (
     Regulons,
@@ -23,20 +24,31 @@ from oncofactor.biomarkers.enrichment.regulons import (
     target_edges,
     target_genes,
 )
-from oncofactor.biomarkers.enrichment.result import EnrichmentResult, no_tests
+from oncofactor.biomarkers.enrichment.result import no_tests
+from oncofactor.biomarkers.enrichment.subnetworks import (
+    NetworkResult,
+    Subnetwork,
+    extract_subnetwork,
+    find_edges,
+    leading_subnetworks,
+)
 from oncofactor.biomarkers.enrichment.universe import MatchedQueries, match_queries
+from oncofactor.biomarkers.expression import listed
 from oncofactor.biomarkers.genes import GeneNames, fetched_names
-from oncofactor.errors import InputError
+from oncofactor.errors import InputError, option
 from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.overlap import SMALLEST_P, fisher_p
+from oncofactor.tables.knowledge.cells import join_records
+from oncofactor.tables.knowledge.networks import INTERACTION, SIGNALLING
 
 log = logger(__name__)
 
 DRAWS = 10_000
 QUERIES_AT_ONCE = 40
+QUERIES_DRAWN = 3
 LARGEST_OWN_FACTOR = 10.0
 COLUMNS = (
     *("query", "regulator", "depth", "p", "q", "z", "state", "z_raw", "overlap", "targets"),
@@ -45,18 +57,38 @@ COLUMNS = (
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class RegulatorResult(EnrichmentResult, report="regulator_report"):
-    """The result of `find_regulators`. `network` is in the same approved symbols as the tables."""
+class RegulatorResult(NetworkResult, report="regulator_report"):
+    """The result of `find_regulators`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Every test, best first within a query.
+    queries : DataFrame
+        How many genes each query has, and how many were tested.
+    matched : MatchedQueries
+        The queries in approved symbols.
+    records : DataFrame
+        What became of the rows of each input.
+    network : Network
+        In the same approved symbols as the tables.
+    names : GeneNames
+        What translated them.
+    around : tuple of str
+        The genes whose sub-networks were asked for.
+    """
 
     subject: ClassVar[str] = "regulator"
 
-    network: Network
-    names: GeneNames
+    around: tuple[str, ...] = ()
 
-    @property
-    def path_kind(self) -> str:
-        """The kind of edge that causal paths follow."""
-        return SIGNALLING if (self.network.edges["kind"] == SIGNALLING).any() else TRANSCRIPTION
+    @cached_property
+    def subnetworks(self) -> list[Subnetwork]:
+        """Those of the genes in `around`, or else of the best regulator of the three most significant queries."""
+        return [extract_subnetwork(self, gene) for gene in self.around] or leading_subnetworks(self, QUERIES_DRAWN)
+
+    def attachments(self) -> dict[str, object]:
+        return {subnetwork.file_name: subnetwork for subnetwork in self.subnetworks}
 
 
 @noted
@@ -70,26 +102,44 @@ def find_regulators(
     min_targets: int = 1,
     draws: int = DRAWS,
     seed: int = 0,
+    around: str | Iterable[str] = (),
 ) -> RegulatorResult:
     """Test every regulator of `network` as a cause of each query.
 
-    `genes` and `universe` are as for `make_queries`, and `network` as for `make_network`. At `depth` 2 or 3, genes
-    one or two signalling steps upstream of the regulators are tested too, against `draws` random queries.
+    Parameters
+    ----------
+    genes, universe
+        As for `make_queries`.
+    network : Network, or tables as for `make_network`
+        The regulators and their targets.
+    depth : int
+        At 2 or 3, genes one or two signalling steps upstream of the regulators are tested too.
+    names : GeneNames, optional
+        By default those of the fetched HGNC table, if there is one.
+    min_targets : int
+        The fewest measured targets of a regulator that is tested.
+    draws, seed : int
+        The number of random queries at depth 2 and 3, and the seed of all random queries.
+    around : list of str
+        Genes whose sub-networks are drawn and saved; by default the best regulators'.
 
-    `p_overlap` is Fisher's p, and `p_hub` the p among queries whose genes are as well connected. `p`, the ranking,
-    joins `p_hub` with whether the targets move together and whether the regulator's own gene is in the query.
-    The FDR is taken within a query and depth.
+    Returns
+    -------
+    RegulatorResult
+        Its `p`, the ranking, joins the hub-corrected `p_hub` with whether the targets move together and whether the
+        regulator's own gene is in the query. The FDR is taken within a query and depth.
     """
     check_depth(depth, draws)
     names = names or fetched_names()
     network = make_network(network).translated(names)
+    drawn = tuple(dict.fromkeys(find_edges(network, gene, names)[0] for gene in listed(around)))
     edges = target_edges(network)
     matched = match_queries(make_queries(genes, universe=universe), target_genes(edges), names)
     regulons = make_regulons(edges, matched.measured, min_targets)
-    account = matched.account(regulons.genes)
+    account, records = matched.account(regulons.genes), join_records([matched.records, network.records])
     active = np.flatnonzero(account["tested"])
     if not len(active):
-        return RegulatorResult(no_tests(COLUMNS), account, matched, network, names)
+        return RegulatorResult(no_tests(COLUMNS), account, matched, records, network, names, drawn)
     hypotheses = make_hypotheses(_path_edges(network, edges), regulons.regulators, depth) if depth > 1 else None
     roots = len(regulons.regulators) + (len(hypotheses.roots) if hypotheses else 0)
     seconds = len(active) * 0.004 + (depth > 1) * draws * 2e-7 * account["tested"].sum()
@@ -97,7 +147,7 @@ def find_regulators(
     tests = _Tests(regulons, hypotheses, matched, draws, seed)
     parts = run_parallel(tests.run, active.tolist(), label="queries" if depth > 1 else None)
     table = pd.DataFrame({column: _concatenate([part[column] for part in parts]) for column in COLUMNS}, copy=False)
-    return RegulatorResult(table, account, matched, network, names)
+    return RegulatorResult(table, account, matched, records, network, names, drawn)
 
 
 def check_depth(depth: int, draws: int) -> None:
@@ -111,7 +161,9 @@ def _path_edges(network: Network, targets: pd.DataFrame) -> pd.DataFrame:
     if len(edges := network.of_kind(SIGNALLING)):
         return edges
     if (targets["kind"] == INTERACTION).any() or not targets["weight"].any():
-        raise InputError("Causal networks need signed, directed edges. Add SIGNOR or OmniPath, or use --depth 1.")
+        raise InputError(
+            f"Causal networks need signed, directed edges. Add SIGNOR or OmniPath, or use {option('--depth 1')}."
+        )
     log.info("The network has no signalling edges, so causal paths follow regulators that transcribe each other.")
     return targets
 

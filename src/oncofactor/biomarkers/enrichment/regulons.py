@@ -9,11 +9,12 @@ from scipy import sparse
 
 from oncofactor.arrays import Floats, Integers
 from oncofactor.biomarkers.enrichment.activation import bias
-from oncofactor.biomarkers.enrichment.networks import INTERACTION, SIGNALLING, TRANSCRIPTION, Network, merge_edges
+from oncofactor.biomarkers.enrichment.networks import Network, merge_edges
 from oncofactor.biomarkers.enrichment.universe import MatchedQueries, join_labels
-from oncofactor.errors import InputError
+from oncofactor.errors import InputError, option
 from oncofactor.notes import logger
 from oncofactor.stats.overlap import MatchedNull
+from oncofactor.tables.knowledge.networks import INTERACTION, SIGNALLING, TRANSCRIPTION
 
 log = logger(__name__)
 
@@ -85,7 +86,7 @@ def make_regulons(edges: pd.DataFrame, measured: pd.Index | None, min_targets: i
     pairs = merge_edges(edges if measured is None else edges[measured.get_indexer(edges["target"]) >= 0])
     pairs = pairs[pairs.groupby("source")["target"].transform("size") >= min_targets]
     if pairs.empty:
-        raise InputError(f"No regulator has {min_targets} or more measured targets. Lower --min-targets.")
+        raise InputError(f"No regulator has {min_targets} or more measured targets. Lower {option('--min-targets')}.")
     (rows, regulators), (columns, genes) = (pd.factorize(pairs[end], sort=True) for end in ("source", "target"))
     shape = (len(regulators), len(genes))
     links = incidence(rows, columns, np.ones(len(pairs), int), shape)

@@ -28,6 +28,7 @@ class EnrichmentResult(Result):
     table: pd.DataFrame
     queries: pd.DataFrame
     matched: MatchedQueries
+    records: pd.DataFrame
 
     def best(self, count: int) -> pd.DataFrame:
         """The first `count` rows of each query that share a gene with it."""
@@ -38,7 +39,8 @@ class EnrichmentResult(Result):
         return self.table[self.table["q"] <= SIGNIFICANT_Q]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {f"{self.subject}s": self.table, "queries": self.queries, "gene_names": self.matched.spellings}
+        tables = {f"{self.subject}s": self.table, "queries": self.queries, "gene_names": self.matched.spellings}
+        return tables | {"records": self.records}
 
     def headline(self) -> dict[str, Any]:
         best = self.best(1)

@@ -8,20 +8,42 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.biomarkers.enrichment.causal import INTERMEDIATE_P
-from oncofactor.biomarkers.enrichment.networks import INTERACTION, TRANSCRIPTION, merge_edges
-from oncofactor.biomarkers.enrichment.regulators import RegulatorResult
+from oncofactor.biomarkers.enrichment.networks import Network, merge_edges
+from oncofactor.biomarkers.enrichment.result import EnrichmentResult
+from oncofactor.biomarkers.genes import GeneNames
 from oncofactor.errors import InputError, examples
 from oncofactor.results import Result
+from oncofactor.tables.knowledge.networks import INTERACTION, SIGNALLING, TRANSCRIPTION
 
 MOST_REGULATORS = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Subnetwork(Result):
-    """`nodes` has `gene`, `role` (candidate, relay, regulator or gene), `in_query` and `direction`.
+class NetworkResult(EnrichmentResult):
+    """Tests of the regulators of a `network`, which is in the same approved symbols as the tables."""
 
-    `edges` has every edge among them: `source`, `target`, `kind`, `sign`, `origin`, and `on_path`, which marks those
-    that lead from the candidate to the query.
+    network: Network
+    names: GeneNames
+
+    @property
+    def path_kind(self) -> str:
+        """The kind of edge that causal paths follow."""
+        return SIGNALLING if (self.network.edges["kind"] == SIGNALLING).any() else TRANSCRIPTION
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Subnetwork(Result):
+    """The genes and edges that link a candidate to a query.
+
+    Attributes
+    ----------
+    candidate, query : str
+        What is linked.
+    nodes : DataFrame
+        `gene`, `role` (candidate, relay, regulator or gene), `in_query` and `direction`.
+    edges : DataFrame
+        Every edge among the nodes: `source`, `target`, `kind`, `sign`, `origin`, and `on_path`, which marks those that
+        lead from the candidate to the query.
     """
 
     candidate: str
@@ -54,16 +76,26 @@ class Subnetwork(Result):
         return f"{self.candidate} is linked to {roles.get('gene', 0)} genes of {self.query}{through}."
 
 
-def extract_subnetwork(result: RegulatorResult, gene: str, query: str | None = None) -> Subnetwork:
+def extract_subnetwork(result: NetworkResult, gene: str, query: str | None = None) -> Subnetwork:
     """The sub-network around `gene`, by default in the query where it ranks best.
 
     It holds the gene's partners in the query, the significant regulators that it acts on or binds, and their targets
     in the query.
+
+    Parameters
+    ----------
+    result : RegulatorResult
+        From `find_regulators`.
+    gene : str
+        Any gene of the networks.
+    query : str, optional
+        One of the result's queries.
+
+    Returns
+    -------
+    Subnetwork
     """
-    (candidate,) = result.names.symbols([gene])
-    near = result.network.touching([candidate])
-    if near.empty:
-        raise InputError(f"{gene!r} is in none of the networks. Check its name. {result.names.remedy}")
+    candidate, near = find_edges(result.network, gene, result.names)
     partners = {*near["source"], *near["target"]} - {candidate}
     members = result.matched.genes[result.matched.genes["member"]]
     query = query or _best_query(result, candidate, members[members["gene"].isin(partners)])
@@ -82,13 +114,21 @@ def extract_subnetwork(result: RegulatorResult, gene: str, query: str | None = N
     return Subnetwork(candidate, query, nodes, _edges(result.network.touching(roles, both_ends=True), roles))
 
 
-def leading_subnetworks(result: RegulatorResult, count: int) -> list[Subnetwork]:
+def find_edges(network: Network, gene: str, names: GeneNames) -> tuple[str, pd.DataFrame]:
+    """A gene's symbol and its edges. A gene with none is refused."""
+    (symbol,) = names.symbols([gene])
+    if (edges := network.touching([symbol])).empty:
+        raise InputError(f"{gene!r} is in none of the networks. Check its name. {names.remedy}")
+    return symbol, edges
+
+
+def leading_subnetworks(result: NetworkResult, count: int) -> list[Subnetwork]:
     """The sub-networks of the first regulator of the `count` most significant queries."""
     best = result.best(1).nsmallest(count, "p")
     return [extract_subnetwork(result, row.regulator, row.query) for row in best.itertuples()]
 
 
-def _best_query(result: RegulatorResult, candidate: str, partners: pd.DataFrame) -> str:
+def _best_query(result: NetworkResult, candidate: str, partners: pd.DataFrame) -> str:
     rows = result.table[(result.table["regulator"] == candidate) & (result.table["p"] < 1)]
     if len(rows):
         return str(rows.loc[rows["p"].idxmin(), "query"])
@@ -105,7 +145,7 @@ def _regulators(rows: pd.DataFrame, candidate: str, acted_on: set[str]) -> pd.Se
 
 
 def _relays(
-    result: RegulatorResult, near: pd.DataFrame, candidate: str, distant: set[str], members: set[str]
+    result: NetworkResult, near: pd.DataFrame, candidate: str, distant: set[str], members: set[str]
 ) -> set[str]:
     """One gene between the candidate and each distant regulator; one of the query, or one that serves many, first."""
     edges = pd.concat([near, result.network.touching(distant)])

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncofactor.biomarkers.enrichment.queries import Queries
-from oncofactor.biomarkers.genes import UNRESOLVED, GeneNames
+from oncofactor.biomarkers.genes import UNRESOLVED, GeneNames, mouse_names
 from oncofactor.errors import InputError, examples
 from oncofactor.notes import logger
 
@@ -30,6 +30,7 @@ class MatchedQueries:
     genes: pd.DataFrame
     measured: pd.Index | None
     spellings: pd.DataFrame
+    records: pd.DataFrame
 
     def cells(self, universe: pd.Index) -> tuple[np.ndarray, ...]:
         """The query, the position in `universe`, the membership and the direction of its genes, by query and gene."""
@@ -75,10 +76,16 @@ def match_queries(queries: Queries, knowledge: Mapping[str, Sequence[str]], name
     check_match(ours, knowledge, names)
     if not names.has_table:
         log.info("With no HGNC table, gene names are matched as they are, and aliases are missed.")
+    elif mouse := mouse_names(_sample(sorted(queries.genes["gene"].unique()))):
+        log.warning(
+            "The gene names look like a mouse's (%s). Each is taken for the human gene with the same approved symbol, "
+            "and the others are missed. Convert them to human orthologues for a full result.",
+            examples(mouse, 3),
+        )
     merged = genes.groupby(["query", "gene"], sort=False).agg(direction=("direction", "sum"), member=("member", "max"))
     merged = merged.assign(direction=np.sign(merged["direction"])).reset_index()
     spellings = names.explain(sorted(queries.genes.loc[queries.genes["member"], "gene"].unique()))
-    return MatchedQueries(queries.names, merged, measured, spellings)
+    return MatchedQueries(queries.names, merged, measured, spellings, queries.records)
 
 
 def translate(column: pd.Series, names: GeneNames, source: str | None = None) -> pd.Series:
@@ -98,7 +105,7 @@ def _within(genes: pd.DataFrame, measured: pd.Index, names: GeneNames) -> pd.Dat
     if len(outside) > 0.8 * total:
         raise InputError(
             f"{len(outside):,} of the query's {total:,} genes ({examples(outside, 3)}) are not in the universe "
-            f"({examples(measured, 3)}), which should list every measured gene. {names.remedy}"
+            f"({examples(measured, 3)}), which should list every measured gene. {_remedy(sorted(outside), names)}"
         )
     if len(outside):
         log.info("%d query genes are not in the universe and are left out: %s.", len(outside), examples(outside))
@@ -109,23 +116,32 @@ def check_match(ours: Sequence[str], knowledge: Mapping[str, Sequence[str]], nam
     """Refuse genes that are in another naming scheme than a source of `knowledge`, or are hardly in any."""
     our_scheme = naming_scheme(ours)
     for source, theirs in knowledge.items():
-        if (scheme := naming_scheme(theirs)) != our_scheme:
+        if (scheme := naming_scheme(sorted(theirs))) != our_scheme:
             raise InputError(
                 f"The query has {our_scheme} ({examples(ours, 3)}) and {source} has {scheme} "
-                f"({examples(theirs, 3)}). {names.remedy}"
+                f"({examples(theirs, 3)}). {_remedy(ours, names)}"
             )
     known = set().union(*knowledge.values())
     shared = len(known.intersection(ours))
     if shared < POOR_MATCH * min(len(ours), len(known)):
         raise InputError(
             f"Only {shared:,} of the query's {len(ours):,} genes ({examples(ours, 3)}) are in "
-            f"{examples(knowledge)} ({examples(sorted(known), 3)}). {names.remedy}"
+            f"{examples(knowledge)} ({examples(sorted(known), 3)}). {_remedy(ours, names)}"
         )
 
 
+def _remedy(genes: Sequence[str], names: GeneNames) -> str:
+    mouse = "The names look like a mouse's: convert them to human orthologues, or use knowledge of the mouse. "
+    return mouse * bool(mouse_names(_sample(genes))) + names.remedy
+
+
 def naming_scheme(genes: Sequence[str]) -> str:
-    """The commonest naming scheme in an even sample of the names."""
-    sample = genes[:: len(genes) // 500 + 1]
+    """The commonest naming scheme among the names."""
     return Counter(
-        next((scheme for scheme, form in _SCHEMES.items() if form.fullmatch(gene)), "symbols") for gene in sample
+        next((scheme for scheme, form in _SCHEMES.items() if form.fullmatch(gene)), "symbols")
+        for gene in _sample(genes)
     ).most_common(1)[0][0]
+
+
+def _sample(genes: Sequence[str]) -> Sequence[str]:
+    return genes[:: len(genes) // 500 + 1]

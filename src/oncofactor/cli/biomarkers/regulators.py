@@ -8,8 +8,6 @@ from oncofactor.cli.biomarkers._queries import query_options, read_genes
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import NAMES, ListOption
 
-QUERIES_DRAWN = 3
-
 
 @job_command(seed=True)
 @click.option(
@@ -44,15 +42,11 @@ def command(
     OmniPath, STRING, BioGRID or HuRI as published, or a table of source, target and weight.
     """
     from oncofactor.biomarkers.enrichment.regulators import find_regulators
-    from oncofactor.biomarkers.enrichment.subnetworks import extract_subnetwork, leading_subnetworks
-    from oncofactor.io.knowledge.networks import locate_networks, read_network, write_graphml
+    from oncofactor.io.knowledge.networks import locate_networks, read_network
 
     files = locate_networks(network)
     job.add_inputs(*files)
     queries, names = read_genes(job, **query)
     edges = read_network(files, min_score=min_score)
-    result = find_regulators(queries, edges, depth=depth, names=names, min_targets=min_targets, draws=draws, seed=seed)
-    drawn = [extract_subnetwork(result, gene) for gene in around or ()] or leading_subnetworks(result, QUERIES_DRAWN)
-    for subnetwork in drawn:
-        write_graphml(subnetwork, job.path(subnetwork.file_name))
-    job.finish(result, subnetworks=drawn)
+    options: dict[str, Any] = {"depth": depth, "min_targets": min_targets, "draws": draws, "seed": seed}
+    job.finish(find_regulators(queries, edges, names=names, around=around or (), **options))

@@ -7,19 +7,14 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from oncofactor.biomarkers.enrichment.networks import (
-    HEADERS,
-    KINDS,
-    MIN_SCORE,
-    Network,
-    is_network_header,
-    make_network,
-)
+from oncofactor.biomarkers.enrichment.networks import Network, make_network
 from oncofactor.biomarkers.enrichment.subnetworks import Subnetwork
 from oncofactor.io.files import PathLike, write_atomically
 from oncofactor.io.knowledge.gene_lists import locate, short_names
 from oncofactor.io.tables.reading import read_header, read_table
+from oncofactor.notes import noted
 from oncofactor.tables.columns import column_key
+from oncofactor.tables.knowledge.networks import HEADERS, KINDS, MIN_SCORE, is_network_header
 
 _GRAPHML_TYPES = {"b": "boolean", "i": "int"}
 
@@ -33,10 +28,23 @@ def locate_networks(names: Iterable[str], folder: Path = Path()) -> dict[Path, s
     return files
 
 
+@noted
 def read_network(
     paths: PathLike | Iterable[PathLike] | Mapping[Path, str | None], *, min_score: float = MIN_SCORE
 ) -> Network:
-    """Read and join files in any layout that `make_network` knows. A mapping sets the kind of each file's edges."""
+    """Read and join files in any layout that `make_network` knows.
+
+    Parameters
+    ----------
+    paths : path, or a list or dict of them
+        A dict gives the kind of each file's edges, or None to leave it to the layout.
+    min_score : float
+        The lowest combined score of a link from STRING.
+
+    Returns
+    -------
+    Network
+    """
     files = short_names(paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths])
     given = {Path(path): kind for path, kind in paths.items()} if isinstance(paths, Mapping) else {}
     kinds = {name: kind for name, path in files.items() if (kind := given.get(path))}
@@ -51,7 +59,15 @@ def _read_edges(path: Path) -> pd.DataFrame:
 
 
 def write_graphml(subnetwork: Subnetwork, path: PathLike) -> None:
-    """Write a sub-network as GraphML, which Cytoscape opens with File, Import, Network from File."""
+    """Write a sub-network as GraphML, which Cytoscape opens with File, Import, Network from File.
+
+    Parameters
+    ----------
+    subnetwork : Subnetwork
+        From `extract_subnetwork`.
+    path : path
+        The file to write.
+    """
     root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
     nodes = subnetwork.nodes.rename(columns={"gene": "name"})
     edges = subnetwork.edges.drop(columns=["source", "target"]).rename(columns={"kind": "interaction"})

@@ -112,7 +112,7 @@ RESOURCES = {
     ),
     "omnipath": _single(
         "omnipath-20230728",
-        "OmniPath interactions, archive of 2023-07-28 (Türei 2021)",
+        "OmniPath interactions, archive of 2023-07-28 (Türei 2021); its default data sets are read",
         "Mixed: parts are for academic use only",
         "https://archive.omnipathdb.org/omnipath_webservice_interactions__20230728-20250813.tsv.xz",
     ),
@@ -134,7 +134,7 @@ RESOURCES = {
         "huri-2020",
         "HuRI protein interactions (Luck 2020)",
         _BY,
-        "https://www.interactome-atlas.org/data/HuRI.tsv",
+        "https://interactome-atlas.org/data/HuRI.tsv",
         "md5:faa7b1cd2138f75904d74a0863df0296",
     ),
     "GRCh37": _single(

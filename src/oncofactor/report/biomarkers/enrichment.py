@@ -42,10 +42,7 @@ def pathway_report(result: PathwayResult) -> Page:
 
 
 def regulator_report(result: RegulatorResult, subnetworks: Sequence[Subnetwork] | None = None) -> Page:
-    """The report of `find_regulators`, with `subnetworks` drawn (default: that of the best regulator)."""
-    from oncofactor.biomarkers.enrichment.subnetworks import (
-        leading_subnetworks,  # Not at the top: pathways need no SciPy.
-    )
+    """The report of `find_regulators`, with `subnetworks` drawn (default: the result's own)."""
     from oncofactor.report.biomarkers.subnetworks import add_subnetwork
 
     page = _start("Upstream regulators", result)
@@ -59,7 +56,7 @@ def regulator_report(result: RegulatorResult, subnetworks: Sequence[Subnetwork] 
     columns = ["query", "regulator", "depth", "p", "q", "z", "overlap", "targets", "p_overlap", "p_hub", "in_query"]
     columns += ["via", "genes"]
     page.table(_listed(result, columns), "The best rows of each query; regulators.tsv has all.")
-    if drawn := leading_subnetworks(result, 1) if subnetworks is None else subnetworks:
+    if drawn := result.subnetworks if subnetworks is None else subnetworks:
         page.section("Sub-networks", "Each is also in networks/ as GraphML, whole, for Cytoscape.")
     for subnetwork in drawn:
         add_subnetwork(page.section(f"{subnetwork.candidate} in {subnetwork.query}", level=3), subnetwork)

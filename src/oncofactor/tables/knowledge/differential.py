@@ -1,0 +1,168 @@
+"""The layouts of differential-expression tables, and each row's gene and statistics."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.errors import InputError, examples
+from oncofactor.notes import logger
+from oncofactor.tables.columns import column_key
+from oncofactor.tables.knowledge.cells import find_columns, first_text, has_columns, is_blank, trimmed
+
+log = logger(__name__)
+
+# Headers of DESeq2, edgeR, limma, GEO2R, Seurat, Scanpy and Cuffdiff, as `column_key` spells them, the best first.
+GENE_HEADERS = (
+    *("symbol", "genesymbol", "hgncsymbol", "hugosymbol", "approvedsymbol", "externalgenename", "gene", "genes"),
+    *("genename", "ensemblgeneid", "ensembl", "ensemblid", "entrez", "entrezid", "entrezgeneid", "geneid", "feature"),
+    *("names", "id", "name"),
+)
+_HEADERS = {
+    "log fold": (
+        *("log2foldchange", "logfc", "log2fc", "avglog2fc", "avglogfc", "logfoldchanges", "logfoldchange", "lfc"),
+        *("log2ratio", "logratio"),
+    ),
+    "q": (
+        *("padj", "adjpval", "fdr", "q", "qvalue", "qval", "pvaladj", "pvalsadj", "adjp", "adjpvalue"),
+        *("adjustedpvalue", "padjust", "padjusted", "adjustedp", "pvalueadj", "fdrpvalue", "fdrqvalue"),
+    ),
+    "fold": ("foldchange", "fc", "fcabs", "fold"),
+    "p": ("pvalue", "pval", "p", "pvals"),
+    "score": ("stat", "t", "z", "zscore", "score", "scores", "statistic", "effect", "weight"),
+}
+_DIRECTION = ("direction", "sign", "regulation", "change")
+_WORDS = {"up": "1", "+": "1", "down": "-1", "dn": "-1", "-": "-1"}
+_WORDS |= {f"{word}{mark}regulated": _WORDS[word] for word in ("up", "down") for mark in ("", "-", " ")}
+_QUERY = ("query", "contrast", "comparison", "cluster")
+# The statistics that are looked for in longer headers, unless the table has one of these.
+_EXTENDED = {"log fold": ("log fold", "fold"), "fold": ("log fold", "fold"), "q": ("q",), "p": ("p", "q")}
+_LONGEST_HEADER = 4  # In words.
+
+
+class Differential(NamedTuple):
+    """For each row: its gene or "", and, where the table has them, its query, signed change, p and q."""
+
+    genes: np.ndarray
+    queries: np.ndarray | None
+    effect: np.ndarray | None
+    p: np.ndarray | None
+    q: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> "Differential":
+        """Some of the rows."""
+        return Differential(self.genes[rows], *(None if column is None else column[rows] for column in self[1:]))
+
+
+def differential_columns(table: pd.DataFrame) -> Differential:
+    """What a table in any known layout says of each row."""
+    columns = {role: table.iloc[:, table.columns.tolist().index(name)] for role, name in statistics(table).items()}
+    p, q = (_probabilities(columns[role]) if role in columns else None for role in ("p", "q"))
+    effect = _effects(table, columns)
+    if effect is None and not columns and table.shape[1] > 1:
+        log.info("No fold change or p-value is among the columns %s, so every gene is taken.", examples(table.columns))
+    return Differential(gene_column(table), _queries(table), effect, p, q)
+
+
+def statistics(columns: Iterable[str]) -> dict[str, str]:
+    """The column of each statistic: one with a known header, else the one that adds words to it, as ``padj_T_vs_N``."""
+    names = list(columns)
+    keys = {column_key(name): name for name in reversed(names)}
+    found = {role: keys[key] for role, headers in _HEADERS.items() for key in reversed(headers) if key in keys}
+    for role, stand_ins in _EXTENDED.items():
+        if found.keys().isdisjoint(stand_ins) and (longer := [name for name in names if _extends(name) == role]):
+            if len(longer) > 1:
+                raise InputError(
+                    f"The columns {examples(longer)} look like several comparisons side by side. Keep one, or put "
+                    "them below each other with a column called 'contrast'."
+                )
+            found[role] = longer[0]
+    return found
+
+
+def _extends(name: str) -> str | None:
+    """The statistic that the first or last words of a longer header name."""
+    words = re.findall(r"[^\W_]+", str(name).casefold())
+    ends = {"".join(part) for size in range(1, _LONGEST_HEADER + 1) for part in (words[:size], words[-size:])}
+    ends -= {"p", "q", "fold"}
+    role = next((role for role in _EXTENDED if not ends.isdisjoint(_HEADERS[role])), None)
+    is_logged = role != "log fold" and any("log" in word for word in words)
+    return None if is_logged or {"se", "error", "threshold", "cutoff"} & set(words) else role
+
+
+def gene_column(table: pd.DataFrame) -> np.ndarray:
+    """The gene of each row: from a column of symbols or ids, else the row labels, else the first column.
+
+    A row with none there takes an Ensembl id from another of these, or is left empty.
+    """
+    unnamed = [table.index.to_series(), *(column for _, column in table.iloc[:, :2].items())]
+    columns = find_columns(table, GENE_HEADERS) + sorted(filter(_could_name_genes, unnamed), key=_holds_numbers)
+    if not columns:
+        raise InputError(f"None of the columns {examples(table.columns)} holds gene names. Call that column 'gene'.")
+    texts = [trimmed(column).reset_index(drop=True) for column in columns]
+    genes = texts[0].mask(is_blank(texts[0]), "")
+    for other in texts[1:]:
+        genes = genes.mask((genes == "") & other.str.startswith("ENS"), other)
+    return genes.to_numpy(dtype=object)
+
+
+def _could_name_genes(column: pd.Series) -> bool:
+    """Not statistics, and not row numbers; other whole numbers pass for Entrez ids."""
+    if pd.api.types.is_float_dtype(column):
+        return False
+    return not _holds_numbers(column) or pd.to_numeric(column.head(1000)).max() > len(column)
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    return bool(pd.to_numeric(column.head(1000), errors="coerce").notna().all())
+
+
+def _queries(table: pd.DataFrame) -> np.ndarray | None:
+    if columns := find_columns(table, _QUERY):
+        return trimmed(columns[0]).to_numpy(dtype=object)
+    if has_columns(table, "group", "names", "scores"):  # Scanpy
+        return first_text(table, "group").to_numpy(dtype=object)
+    if has_columns(table, "sample1", "sample2", "teststat"):  # Cuffdiff
+        pairs = first_text(table, "sample2") + " vs " + first_text(table, "sample1")
+        return pairs.to_numpy(dtype=object) if pairs.nunique() > 1 else None
+    return None
+
+
+def _effects(table: pd.DataFrame, columns: dict[str, pd.Series]) -> np.ndarray | None:
+    """A signed change for each row. Changes that are all written as rises take their sign from a column of words."""
+    words = first_text(table, *_DIRECTION).str.lower()
+    if not (roles := [role for role in ("log fold", "fold", "score") if role in columns]):
+        named = find_columns(table, _DIRECTION)
+        return _numbers(words.replace(_WORDS).rename(named[0].name)) if named else None
+    effect = _numbers(columns[roles[0]])
+    if roles[0] == "fold":
+        effect = _log_folds(effect, columns["fold"].name)
+    falls = words.isin([word for word, sign in _WORDS.items() if sign == "-1"]).to_numpy(dtype=bool)
+    return effect if (effect < 0).any() else np.where(falls, -effect, effect)
+
+
+def _log_folds(folds: np.ndarray, name: object) -> np.ndarray:
+    """A halving is written 0.5 or -2. Only logarithms are both negative and within -1 to 1."""
+    if (folds < 0).any() and (np.abs(folds[folds != 0]) < 1).any():
+        log.info("The column %r holds negative values and some within -1 to 1, so it is read as logarithms.", name)
+        return folds
+    with np.errstate(divide="ignore"):
+        ratios = np.where(folds < 0, -1, 1) * np.log2(np.abs(folds))
+    return np.where((folds == 0) & (folds < 0).any(), 0.0, ratios)
+
+
+def _probabilities(column: pd.Series) -> np.ndarray:
+    values = _numbers(column)
+    if len(outside := values[(values < 0) | (values > 1)]):
+        raise InputError(f"The column {column.name!r} holds {examples(outside, 3)}; p-values lie within 0..1.")
+    return values
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    unread = trimmed(column[np.isnan(values)])
+    if len(texts := unread[~is_blank(unread)]):
+        raise InputError(f"The column {column.name!r} holds {examples(texts.unique(), 3)}, where numbers belong.")
+    return values
