@@ -32,10 +32,10 @@ def test_blocks_may_be_linked_through_a_third():
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        (table([[1]], ["ACH-1"]), "no samples in common.*'p'.*'ACH-1'.*--id-length"),
+        (table([[1]], ["ACH-1"]), "no samples in common.*'p'.*'ACH-1'.*id_length"),
         (table([[1], [2]], "pp"), "samples more than once: 'p'"),
         (table([[1, 2]], "p", "xx"), "features more than once: 'x'"),
-        (table([[1, "high"]], "p"), "'high' for sample 'p', feature 'y'"),
+        (table([[1, "high"]], "p"), "Block 'b', sample 'p', column 'y': 'high'"),
         (table([[1, -np.inf]], "p"), "Infinity.*feature 'y'"),
         (table([[1, -0.5]], "p"), "Negative.*-0.5 for sample 'p', feature 'y'"),
         (table([[np.nan]], "p"), "'b' has no values"),

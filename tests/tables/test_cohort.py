@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from oncofactor.errors import InputError
-from oncofactor.tables.cohort import match_samples, select_cohort
+from oncofactor.tables.cohort import select_cohort
+from oncofactor.tables.sample_ids import match_samples
 
 TCGA = pd.Index(
     ["TCGA-AA-0001-11A", "TCGA-AA-0001-06A", "TCGA-AA-0001-01B", "TCGA-AA-0001-01A", "TCGA.AA.0002.01A.11R.A28M.07"]
@@ -33,7 +34,7 @@ def test_reasons_are_recorded():
 
 
 def test_a_patient_matches_their_primary_tumour_and_tissues_do_not_cross():
-    assert match_samples(["TCGA-AA-0001", "TCGA-AA-0001-11", "TCGA-AA-0002-06"], TCGA[1:]).tolist() == [1, -1, -1]
+    assert match_samples(["TCGA-AA-0001", "TCGA-AA-0001-11", "TCGA-AA-0002-06"], TCGA[1:]).tolist() == [2, -1, -1]
 
 
 def test_normals_and_repeats_by_clinical_columns():

@@ -1,7 +1,7 @@
 """The genes that were asked for, out of an expression table in either orientation."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,16 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.biomarkers.genes import GeneNames
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
-from oncofactor.tables.cohort import as_numbers, sample_keys
 from oncofactor.tables.columns import column_key, source_of
+from oncofactor.tables.columns import listed as listed
+from oncofactor.tables.numbers import as_numbers
+from oncofactor.tables.orientation import PROBE, Certainty, orient
+from oncofactor.tables.samples import sample_keys
 
 log = logger(__name__)
 
 _ANNOTATION = re.compile(r"entrez(?:gene)?(?:id)?|geneid|(?:gene)?length|gweight|start|end|description")
-_SAMPLE = re.compile(r"ACH-\d|SIDM\d|GSM\d|TCGA")
-_PROBE = re.compile(r"\d+(?:_\w)?_at|ILMN_\d+|A_\d+_P\d+")
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,6 @@ class Expression:
     genes: list[str]
     features: list[str]
     absent: list[str]
-
-
-def listed(names: str | Iterable[str]) -> list[str]:
-    """Distinct names in their order, from a collection or from one text with commas."""
-    items = names.split(",") if isinstance(names, str) else names
-    return list(dict.fromkeys(text for item in items if (text := str(item).strip())))
 
 
 def genes_in_rows(
@@ -49,20 +44,17 @@ def genes_in_rows(
         raise InputError("The expression table holds no values.")
     if isinstance(table.index, pd.RangeIndex) and not pd.api.types.is_numeric_dtype(table.iloc[:, 0]):
         table = table.set_index(table.columns[0])
-    across = down = 0
-    if clinical is not None:
-        across, down = (sample_keys(axis, clinical)[1] for axis in (table.columns, table.index))
-    if across == down:
-        wanted = {symbol.upper() for symbol in names.symbols(genes)}
-        across, down = (_count_genes(axis, wanted, probes, names) for axis in (table.index, table.columns))
-    if across == down and across:
+    wanted = {symbol.upper() for symbol in names.symbols(genes)}
+    transposed, certainty = orient(
+        table,
+        samples=None if clinical is None else lambda axis: sample_keys(axis, clinical)[1],
+        features=lambda axis: _count_genes(axis, wanted, probes, names),
+    )
+    if certainty < Certainty.CERTAIN and _count_genes(table.columns, wanted, probes, names):
         raise InputError("The rows and the columns of the expression table have the same names. Rename the samples.")
-    if across == down:
-        across, down = (
-            sum(bool(_SAMPLE.match(str(name))) for name in axis[:50]) for axis in (table.columns, table.index)
-        )
-    if down > across or (across == 0 and table.shape[1] > table.shape[0]):
-        table = table.T
+    if certainty <= Certainty.SAMPLE_HEADING:
+        transposed = table.shape[0] >= table.shape[1]
+    table = table if transposed else table.T
     annotations = [bool(_ANNOTATION.fullmatch(column_key(name))) for name in table.columns]
     return table.loc[:, np.logical_not(annotations)] if any(annotations) else table
 
@@ -149,8 +141,8 @@ def _look_up(
 def _remedy(features: list[str], probes: pd.Series | None, names: GeneNames) -> str:
     if probes is not None:
         return "No probe in it is mapped to them; check that the probe map is the platform's own."
-    if any(_PROBE.fullmatch(feature) for feature in features[:100]):
-        return "Its rows are probes: give the platform's probe map with --probes."
+    if any(PROBE.fullmatch(feature) for feature in features[:100]):
+        return f"Its rows are probes: give the platform's probe map with {option('--probes')}."
     return f"Check the spelling. {names.remedy}"
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from oncofactor.cli.options import INPUT_FILE
+from oncofactor.cli.options import INPUT_FILE, NAMES
 
 if TYPE_CHECKING:
     from oncofactor.cli.job import Job
@@ -31,6 +31,22 @@ def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
         return function
 
     return decorate
+
+
+def survival_options(*, required: bool) -> Callable[..., Any]:
+    """Add `time`, `event` and `event_value`, as `read_survival` takes them."""
+    return _together(
+        click.option(
+            "--time",
+            required=required,
+            metavar="COLUMN",
+            help="Time to the event or last contact; A,B if they are in two columns.",
+        ),
+        click.option(
+            "--event", required=required, metavar="COLUMN", help="Whether it happened: 0/1, Dead/Alive, 1:DECEASED..."
+        ),
+        click.option("--event-value", type=NAMES, help="The values that mean an event, for a coding such as 1/2."),
+    )
 
 
 sample_options = _together(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,9 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
 from oncofactor.solvers.joint.masked import Block, MaskedData, prepare
+from oncofactor.tables.numbers import as_numbers
+from oncofactor.tables.orientation import Certainty, Orientation, orient, orient_together
+from oncofactor.tables.sample_ids import as_in_r, respellings
 
 log = logger(__name__)
 
@@ -128,6 +132,54 @@ def join_blocks(
     return joined
 
 
+def upright(
+    blocks: Mapping[str, pd.DataFrame], features: Mapping[str, pd.Index] | None = None
+) -> Mapping[str, pd.DataFrame]:
+    """DataFrames with their samples in rows, where their names show that they are in columns, and under shared ids.
+
+    An index called ``sample`` is believed, unless the columns are plainly samples. `features` are a model's, by block.
+    """
+    if not isinstance(blocks, Mapping) or not all(isinstance(table, pd.DataFrame) for table in blocks.values()):
+        return blocks  # `join_blocks` says what is wrong.
+    alone = {name: orient_block(table, (features or {}).get(name)) for name, table in blocks.items()}
+    for name, table in blocks.items():
+        if table.index.name == "sample" and alone[name].certainty < Certainty.SAMPLE_NAMES:
+            alone[name] = Orientation(False, Certainty.SAMPLE_NAMES)
+    if any(orientation.transposed for orientation in alone.values()):
+        alone = orient_together({name: table.axes for name, table in blocks.items()}, alone)
+    return with_shared_ids({name: turned(table, alone[name], f"Block {name!r}") for name, table in blocks.items()})
+
+
+def orient_block(table: pd.DataFrame, features: pd.Index | None) -> Orientation:
+    """A block's orientation by its own signs, or by the `features` of a model."""
+    return orient(table, features=None if features is None else lambda axis: int(features.isin(axis).sum()))
+
+
+def turned(table: pd.DataFrame, orientation: Orientation, source: str) -> pd.DataFrame:
+    """The table with its samples in rows, with a note if they were not."""
+    if not orientation.transposed:
+        return table
+    log.info("%s has its samples in columns: %s.", source, examples(table.columns, 3))
+    return table.T
+
+
+def with_shared_ids(blocks: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Give a sample one id where blocks differ only in its case, or R has rewritten it."""
+    blocks = dict(blocks)
+    named = [name for name, table in blocks.items() if table.index.inferred_type == "string"]
+    for first, second in itertools.combinations(named, 2):
+        pairs = respellings(blocks[second].index, blocks[first].index)
+        if not (better := dict(pair[::-1] if pair[1] == as_in_r(pair[0]) else pair for pair in pairs.items())):
+            continue
+        changes = examples((f"{old} as {new}" for old, new in sorted(better.items())), 3)
+        log.info("Ids of %r and %r differ only in case, or as R rewrites them: read %s.", first, second, changes)
+        for name in named:
+            own = {old: new for old, new in better.items() if new not in blocks[name].index}
+            blocks[name] = blocks[name].copy(deep=False)
+            blocks[name].index = blocks[name].index.map(lambda id, own=own: own.get(id, id))
+    return blocks
+
+
 def _check_labels(name: str, table: object) -> None:
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Block {name!r} is a {type(table).__name__}. Give a DataFrame indexed by sample.")
@@ -139,7 +191,7 @@ def _check_labels(name: str, table: object) -> None:
         if labels.has_duplicates:
             raise InputError(
                 f"Block {name!r} has {kind}s more than once: {examples(labels[labels.duplicated()].unique())}. "
-                "Remove the repeats, or merge them with --duplicates mean."
+                f"Remove the repeats, or merge them with {option('--duplicates mean', 'merge_duplicates')}."
             )
 
 
@@ -153,13 +205,12 @@ def _numbers(name: str, table: pd.DataFrame) -> NDArray[Any]:
         return sparse.csr_array(table.sparse.to_coo(), dtype=np.float32).toarray()
     if dates := [feature for feature, kind in table.dtypes.items() if kind.kind in "mM"]:
         raise InputError(f"Block {name!r} holds dates or times in {examples(dates)}. Give numbers, or leave them out.")
-    converted = table.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    for row, column in np.argwhere(np.isnan(converted) & table.notna().to_numpy())[:1]:
-        raise InputError(
-            f"Block {name!r} holds {examples([table.iat[row, column]])} for sample {examples([table.index[row]])}, "
-            f"feature {examples([table.columns[column]])}. Give numbers; `one_hot` turns categories into them."
-        )
-    return converted
+    table = table.copy(deep=False)
+    table.attrs = {"source": f"Block {name!r}"}
+    try:
+        return np.column_stack([as_numbers(column, "sample") for _, column in table.items()])
+    except InputError as error:
+        raise InputError(f"{error} `one_hot` turns categories into numbers.") from None
 
 
 def _check_overlap(joined: JoinedBlocks, quiet: bool) -> None:
@@ -169,8 +220,8 @@ def _check_overlap(joined: JoinedBlocks, quiet: bool) -> None:
         raise InputError(f"Block {examples(empty)} has no values. Leave it out.")
     if apart := joined.describe_disjoint():
         raise InputError(
-            f"{apart}. Use the same ids in each. --id-length 12 shortens TCGA barcodes to the patient, and "
-            "--transpose NAME turns a block whose samples are in columns."
+            f"{apart}. Use the same ids in each. {option('--id-length 12')} shortens TCGA barcodes to the patient, "
+            f"and {option('--transpose NAME', 'transpose')} turns a block whose samples are in columns."
         )
     if quiet or len(joined.blocks) == 1:
         return

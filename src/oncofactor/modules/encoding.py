@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from oncofactor.errors import InputError, examples
 from oncofactor.notes import logger
 from oncofactor.runtime.limits import plan
+from oncofactor.tables.sample_ids import is_normal_barcode, spellings
 
 log = logger(__name__)
 
@@ -22,7 +23,7 @@ _CELLS_PER_SLAB = 1 << 21
 _PROTEIN_CHANGING = (
     r"missense|nonsense_mutation|nonstop|frame_?shift|in_?frame|splice_site|translation_start|start_codon|stop_codon"
     r"|de_novo_start|splice_(?:donor|acceptor)_variant|stop_gained|stop_lost|start_lost|protein_altering"
-    r"|transcript_ablation|^nonsense$|^nonsynonymous|stopgain|stoploss|^splicing"
+    r"|transcript_ablation|^nonsense$|^nonsynonymous|stopgain|stoploss|startloss|^splicing"
 )
 
 
@@ -91,8 +92,8 @@ def shorten_ids(block: pd.DataFrame, length: int) -> pd.DataFrame:
 
     Where that would hide that a TCGA sample is normal tissue or a control, the sample is left out.
     """
-    ids = block.index.astype(str).str.replace(r"^TCGA\.[\w.]+$", lambda id: id[0].replace(".", "-"), regex=True)
-    normal = np.asarray(ids.str.match(r"TCGA-\w\w-\w{4}-[12]\d"), bool) & (length < len("TCGA-AB-1234-0"))
+    ids = pd.Index([spellings(sample)[0] for sample in block.index])
+    normal = np.array(list(map(is_normal_barcode, ids)), bool) & (length < len("TCGA-AB-1234-0"))
     block = block.set_axis(ids.str[:length])
     if normal.any():
         log.info("Normal samples are left out, so as not to be taken for tumours: %s.", examples(ids[normal], 3))

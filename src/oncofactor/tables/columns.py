@@ -1,17 +1,13 @@
-"""Columns of a user's table, whether it was read from a file or built in Python: finding them, and their categories."""
+"""Columns of a user's table, whether it was read from a file or built in Python."""
 
 import re
-import unicodedata
+from collections.abc import Iterable
 
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
-from oncofactor.notes import logger
-
-log = logger(__name__)
-
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "[not available]", "[not applicable]")
-"""Cells that stand for a missing value, in lower case."""
+from oncofactor.tables.missing import MISSING as MISSING
+from oncofactor.tables.missing import as_text
 
 
 def source_of(table: pd.DataFrame | pd.Series, otherwise: str = "The table") -> str:
@@ -20,10 +16,14 @@ def source_of(table: pd.DataFrame | pd.Series, otherwise: str = "The table") -> 
 
 
 def find_column(table: pd.DataFrame, *names: str) -> str | None:
-    """The column with the first of `names` that the table has, whatever its case, spaces and punctuation."""
+    """The column with the first of `names` that the table has, whatever its case, spaces and punctuation.
+
+    A sign at the end counts: ``CD8+`` is not ``CD8-``.
+    """
     for name in names:
         found = [column for column in table.columns if column == name]
         found = found or [column for column in table.columns if column_key(column) == column_key(name)]
+        found = [column for column in found if _signs(column) == _signs(name)]
         if len(found) > 1:
             raise InputError(
                 f"{source_of(table)} has {len(found)} columns called {name!r}. Rename or remove the others."
@@ -47,20 +47,28 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
-def to_categories(table: pd.DataFrame, column: str) -> pd.Series:
-    """A column that names groups, as text, NaN where missing.
+def text_column(table: pd.DataFrame, name: str) -> pd.Series:
+    """`as_text` of a column that must be there."""
+    return as_text(table[require_column(table, name)])
 
-    Spellings that differ only in case, letter width or a final full stop become the commonest of them.
-    """
-    usual: dict[str, str] = {}
-    spellings, merged = {}, []
-    for value in table[column].value_counts().index:
-        spelling = f"{value:.15g}" if isinstance(value, float) else str(value).strip()
-        key = unicodedata.normalize("NFKC", spelling).casefold()
-        if key not in MISSING:
-            spellings[value] = usual.setdefault(key.removesuffix(".") if len(key) > 1 else spelling, spelling)
-            if spellings[value] != spelling:
-                merged.append(f"{spelling} as {spellings[value]}")
-    if merged:
-        log.info("%s, column %r: read %s.", source_of(table), column, examples(merged))
-    return table[column].astype(object).map(spellings).astype(object)
+
+def listed(names: str | Iterable[str]) -> list[str]:
+    """Distinct names in their order, from a collection or from one text with commas."""
+    items = names.split(",") if isinstance(names, str) else names
+    return list(dict.fromkeys(text for item in items if (text := str(item).strip())))
+
+
+def named_columns(names: str | Iterable[str], table: pd.DataFrame) -> list[str]:
+    """As `listed`, but a text that is itself a column's name is not split."""
+    return [names] if isinstance(names, str) and names in table.columns else listed(names)
+
+
+def _signs(name: str) -> list[str]:
+    return re.findall(r"\+|-(?!\s*\w)", str(name))
+
+
+def to_categories(table: pd.DataFrame, column: str) -> pd.Series:
+    """Moved to `tables.categories`."""
+    import importlib
+
+    return importlib.import_module("oncofactor.tables.categories").to_categories(table, column)

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError
-from oncofactor.tables.columns import MISSING
+from oncofactor.tables.columns import source_of
+from oncofactor.tables.missing import NO_NUMBER
+
+NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+"""What looks like a number, for telling columns and rows apart. Only `parse_numbers` says which number."""
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
 _EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_NO_NUMBER = pa.array(NO_NUMBER)
+
+
+class NotANumberError(InputError):
+    """A cell that should hold a number holds something else."""
 
 
 def parse_numbers(cells: pa.StringArray, separator: str, locate: Callable[[int], str]) -> NDArray[np.float64]:
@@ -28,9 +39,38 @@ def parse_numbers(cells: pa.StringArray, separator: str, locate: Callable[[int],
     return numbers
 
 
-def is_missing(cells: pa.StringArray) -> pa.BooleanArray:
+def as_numbers(column: pd.Series, place: str = "row") -> pd.Series:
+    """A column of text or numbers as floats, NaN where missing. Other text is refused by its `place`, the index."""
+
+    def locate(row: int) -> str:
+        return f"{source_of(column)}, {place} {column.index[row : row + 1].tolist()[0]!r}, column {column.name!r}"
+
+    values = parse_numbers(_cells(column), column.attrs.get("separator", "\t"), locate)
+    return pd.Series(values, index=column.index, name=column.name, copy=True)
+
+
+def number_share(column: pd.Series) -> float:
+    """The share of a column's values that are numbers, or NaN if it has none. TRUE and FALSE are words here."""
+    cells = pc.utf8_trim_whitespace(_cells(column))
+    given = cells.filter(pc.invert(holds_no_number(cells)))
+    return _matches(given, f"^({NUMBER.pattern})$") / len(given) if len(given) else np.nan
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    """Whether most values are numbers, so that a stray word among them is an error and not a category."""
+    return number_share(column) > 0.5
+
+
+def holds_no_number(cells: pa.StringArray) -> pa.BooleanArray:
     """Which cells stand for a missing number."""
-    return pc.is_in(pc.ascii_lower(cells), pa.array([*MISSING, "none"]))
+    return pc.is_in(pc.ascii_lower(cells), _NO_NUMBER)
+
+
+def _cells(column: pd.Series) -> pa.StringArray:
+    try:
+        return pa.array(column.to_numpy(), from_pandas=True).cast(pa.string()).fill_null("")
+    except pa.ArrowException:  # Text and numbers mixed.
+        return pa.array(["" if pd.isna(value) else str(value) for value in column], pa.string())
 
 
 def _cast_plain(cells: pa.StringArray) -> pa.DoubleArray | None:
@@ -39,7 +79,7 @@ def _cast_plain(cells: pa.StringArray) -> pa.DoubleArray | None:
     except pa.ArrowInvalid:
         pass
     try:
-        return pc.if_else(is_missing(cells), None, cells).cast(pa.float64())
+        return pc.if_else(holds_no_number(cells), None, cells).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
 
@@ -53,7 +93,7 @@ def _cast_spelled(cells: pa.StringArray, separator: str, locate: Callable[[int],
             raise _refusal(cells, pc.index(wrong.take(encoded.indices), True).as_py(), locate, problem)
 
     text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(encoded.dictionary, "NFKC")))
-    text = pc.if_else(is_missing(text), None, text)
+    text = pc.if_else(holds_no_number(text), None, text)
     for old, new in (("−", "-"), ("^true$", "1"), ("^false$", "0")):
         text = pc.replace_substring_regex(text, old, new)
     spaced = pc.match_substring_regex(text, r"^[-+]?\d{1,3}([ '’]\d{3})+([.,]\d*)?$")
@@ -89,4 +129,4 @@ def _matches(text: pa.StringArray, pattern: str) -> int:
 
 
 def _refusal(cells: pa.StringArray, position: int, locate: Callable[[int], str], problem: str) -> InputError:
-    return InputError(f"{locate(int(position))}: {cells[position].as_py()[:60]!r} {problem}")
+    return NotANumberError(f"{locate(int(position))}: {cells[position].as_py()[:60]!r} {problem}")

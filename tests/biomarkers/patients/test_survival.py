@@ -144,7 +144,7 @@ def test_ambiguous_events_are_asked_about():
     expected = analyse(expression, clinical).table
     clinical = clinical.assign(status=clinical["dead"] + 1, censored=1 - clinical["dead"])
     for column, value in (("status", 2), ("censored", 0)):
-        with pytest.raises(InputError, match="--event-value"):
+        with pytest.raises(InputError, match="event_value"):
             analyse(expression, clinical, event=column)
         pd.testing.assert_frame_equal(analyse(expression, clinical, event=column, event_value=value).table, expected)
     with pytest.raises(InputError, match="not '3'"):
@@ -157,7 +157,7 @@ def test_times_in_two_columns():
     split = clinical.assign(
         death=clinical["time"].astype(str).where(dead, "'--"), contact=clinical["time"].where(~dead)
     )
-    with pytest.raises(InputError, match="No censored patient has a time"):
+    with pytest.raises(InputError, match="censored patients have no time"):
         analyse(expression, split, time="death")
     pd.testing.assert_frame_equal(
         analyse(expression, split, time="death,contact").table, analyse(expression, clinical).table
@@ -204,7 +204,7 @@ def test_genes_that_cannot_be_split_or_estimated():
     ("change", "options", "message"),
     [
         ({"dead": 0}, {}, "0 events"),
-        ({"time": "soon"}, {}, "'soon' in column 'time'"),
+        ({"time": "soon"}, {}, "column 'time': 'soon'"),
         ({"time": ["132", "1.081"] * 60}, {}, "thousands separator"),
         ({}, {"time": "years"}, "no column 'years'"),
         ({"age": 50}, {"covariates": "age"}, "does not vary"),

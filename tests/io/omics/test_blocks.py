@@ -73,7 +73,7 @@ def test_orientation_is_worked_out(read, texts):
 
 def test_unclear_orientation_needs_the_option(read):
     texts = {"a": matrix("pqr", "xy"), "b": matrix("pqr", "xy", True)}
-    with pytest.raises(InputError, match="--transpose"):
+    with pytest.raises(InputError, match="transpose"):
         read(**texts)
     assert list(read({"transpose": ["b"]}, **texts)["b"].index) == ["p", "q", "r"]
     assert list(read(features={"b": pd.Index(["y"])}, b=texts["b"])["b"].index) == ["p", "q", "r"]
@@ -87,13 +87,13 @@ def test_shared_genes_are_not_taken_for_shared_samples(read):
 def test_barcodes_are_shortened_without_mixing_in_normal_tissue(read):
     aliquots = ["TCGA.AB.0001.11A", "TCGA.AB.0001.01A", "TCGA.AB.0002.06A"]
     texts = {"a": matrix(aliquots, "x", True, "sample"), "b": matrix(["TCGA-AB-0001", "TCGA-AB-0002"], "y")}
-    with pytest.raises(InputError, match="--id-length"):
+    with pytest.raises(InputError, match="id_length"):
         join_blocks(read(**texts))
     assert read({"id_length": 12}, **texts)["a"]["x"].to_dict() == {"TCGA-AB-0001": 1, "TCGA-AB-0002": 2}
 
 
 def test_duplicates_are_listed_or_merged(read):
-    with pytest.raises(InputError, match=r"a\.csv has features more than once: 'x'.*--duplicates"):
+    with pytest.raises(InputError, match=r"a\.csv has features more than once: 'x'.*duplicates"):
         read(a=matrix("pq", "xyx"))
     assert read({"duplicates": "mean"}, a=matrix("pp", "xyx"))["a"].to_dict("index") == {"p": {"x": 2.5, "y": 2.5}}
 

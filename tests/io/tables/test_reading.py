@@ -14,7 +14,8 @@ from oncofactor.io import files
 from oncofactor.io.tables import rows as records
 from oncofactor.io.tables.reading import read_matrix, read_table, to_numbers
 from oncofactor.io.tables.writing import write_table
-from oncofactor.tables.columns import find_column, require_column, to_categories
+from oncofactor.tables.categories import to_categories
+from oncofactor.tables.columns import find_column, require_column
 
 CLEAN = "sample,TP53,SEPT2,Müller\nNA,1.5,-2,1200.25\n001,,0.125,7\n1e5,3,4,5\nlast,0,1,2.5\n"
 EXPECTED = [[1.5, -2, 1200.25], [np.nan, 0.125, 7], [3, 4, 5], [0, 1, 2.5]]

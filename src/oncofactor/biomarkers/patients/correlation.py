@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from oncofactor.arrays import Floats
-from oncofactor.biomarkers.expression import genes_in_rows, listed, pick_genes
+from oncofactor.biomarkers.expression import genes_in_rows, pick_genes
 from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.errors import InputError, examples
 from oncofactor.notes import logger, noted
@@ -22,7 +22,9 @@ from oncofactor.stats.fdr import fdr
 from oncofactor.stats.intervals import Z_95
 from oncofactor.stats.kendall import kendall
 from oncofactor.stats.ranks import centred_ranks
-from oncofactor.tables.cohort import Where, select_cohort
+from oncofactor.tables.cohort import select_cohort
+from oncofactor.tables.columns import listed
+from oncofactor.tables.filters import Where
 
 log = logger(__name__)
 

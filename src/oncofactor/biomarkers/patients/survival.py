@@ -4,20 +4,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from oncofactor.biomarkers.expression import genes_in_rows, listed, pick_genes
+from oncofactor.biomarkers.expression import genes_in_rows, pick_genes
 from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.biomarkers.patients.hazards import FEWEST_PATIENTS, fit_terms, screen_genes
-from oncofactor.biomarkers.patients.outcomes import read_covariates, read_events, read_times
 from oncofactor.errors import InputError, examples
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
-from oncofactor.stats.intervals import Z_95
-from oncofactor.tables.cohort import Where, select_cohort
+from oncofactor.stats.kaplan_meier import survival_curve
+from oncofactor.tables.cohort import select_cohort
+from oncofactor.tables.columns import listed, named_columns
+from oncofactor.tables.covariates import read_covariates
+from oncofactor.tables.filters import Where
+from oncofactor.tables.survival import read_survival
 
 log = logger(__name__)
 
@@ -90,25 +92,21 @@ class SurvivalResult(Result, report="survival_report"):
 
 
 def kaplan_meier(time: ArrayLike, event: ArrayLike) -> pd.DataFrame:
-    """At each distinct time: `at_risk`, `events`, `censored`, and `survival` with its 95% log-log interval."""
-    times, position, leaving = np.unique(np.asarray(time, dtype=np.float64), return_inverse=True, return_counts=True)
-    events = np.bincount(position, np.asarray(event, dtype=np.float64), len(times)).astype(np.int64)
-    at_risk = np.cumsum(leaving[::-1])[::-1]
-    survival = np.cumprod(1 - events / at_risk)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        spread = Z_95 * np.sqrt(np.cumsum(events / (at_risk * (at_risk - events)))) / -np.log(survival)
-    spread = np.where((survival > 0) & (survival < 1), spread, 0.0)
-    return pd.DataFrame(
-        {
-            "time": times,
-            "at_risk": at_risk,
-            "events": events,
-            "censored": leaving - events,
-            "survival": survival,
-            "survival_low": survival ** np.exp(spread),
-            "survival_high": survival ** np.exp(-spread),
-        }
-    )
+    """The Kaplan-Meier estimate of survival.
+
+    Parameters
+    ----------
+    time : array-like
+        Each patient's time to the event or to the last contact.
+    event : array-like
+        1 for an event and 0 for censoring.
+
+    Returns
+    -------
+    DataFrame
+        At each distinct `time`: `at_risk`, `events`, `censored`, and `survival` with its 95% log-log interval.
+    """
+    return pd.DataFrame(survival_curve(time, event))
 
 
 @noted
@@ -140,9 +138,11 @@ def analyse_survival(
     if cut not in ("median", "best"):
         raise InputError(f"cut is {cut!r}. Choose 'median' or 'best'.")
     names, wanted = names or fetched_names(), None if genes is None else listed(genes)
-    times, adjusters = _columns(time, clinical), _columns(covariates, clinical)
+    times, adjusters = named_columns(time, clinical), named_columns(covariates, clinical)
     table = genes_in_rows(expression, clinical, wanted or (), probes, names)
-    cohort = select_cohort(table.columns, clinical, where=where, patient=patient, needed=[*times, event])
+    cohort = select_cohort(
+        table.columns, clinical, where=where, patient=patient, needed=[*times, event], covariates=adjusters
+    )
     outcomes = _outcomes(cohort.clinical, times, event, event_value)
     samples = cohort.samples
     samples.loc[(samples["left_out"] == "") & ~samples["sample"].isin(outcomes.index), "left_out"] = "no outcome"
@@ -161,28 +161,9 @@ def analyse_survival(
     return SurvivalResult(result, values, outcomes, samples, picked.absent, cut, " or ".join(times), design)
 
 
-def _columns(names: str | Iterable[str], clinical: pd.DataFrame) -> list[str]:
-    return [names] if isinstance(names, str) and names in clinical.columns else listed(names)
-
-
 def _outcomes(clinical: pd.DataFrame, times: list[str], event: str, event_value: Any) -> pd.DataFrame:
     """`time` and `event` of the patients who have both, latest first."""
-    event_values = [] if event_value is None else listed(np.atleast_1d(event_value))
-    outcomes = pd.DataFrame({"time": read_times(clinical, times), "event": read_events(clinical, event, event_values)})
-    untimed = outcomes["time"].isna()
-    for code, kind in ((0, "censored patient"), (1, "patient with an event")):
-        if (group := outcomes["event"] == code).sum() > 1 and untimed[group].all() and not untimed.all():
-            raise InputError(
-                f"No {kind} has a time in {examples(times)}. If their times are in another column, name both, as in "
-                "--time days_to_death,days_to_last_follow_up."
-            )
-    known = outcomes.dropna()
-    if len(lost := outcomes.index.difference(known.index)):
-        log.info(
-            "Left out %s with no time or no event: %s.",
-            f"{len(lost):,} patient{'s' * (len(lost) > 1)}",
-            examples(lost, 3),
-        )
+    known = read_survival(clinical, times, event, event_value)
     events = int(known["event"].sum())
     if len(known) < FEWEST_PATIENTS or not events:
         raise InputError(

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from oncofactor.cli.cohort_options import expression_option, gene_options, read_cohort, sample_options
+from oncofactor.cli.cohort_options import expression_option, gene_options, read_cohort, sample_options, survival_options
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import INPUT_FILE, NAMES
 
@@ -13,11 +13,7 @@ from oncofactor.cli.options import INPUT_FILE, NAMES
 @job_command(seed=True)
 @expression_option
 @click.option("--clinical", type=INPUT_FILE, help="Table of outcomes.  [default: the expression file's own columns]")
-@click.option(
-    "--time", required=True, metavar="COLUMN", help="Time to the event or last contact; A,B takes B where A is empty."
-)
-@click.option("--event", required=True, metavar="COLUMN", help="Whether it happened: 0/1, Dead/Alive, 1:DECEASED...")
-@click.option("--event-value", type=NAMES, help="The values that mean an event, for a coding such as 1/2.")
+@survival_options(required=True)
 @click.option("--genes", type=NAMES, help="Genes to test.  [default: all]")
 @click.option(
     "--cut",

@@ -101,6 +101,7 @@ _PARAMETERS = [
         help="Read a block as matrix, maf, gistic or categories.  [default: recognised]",
     ),
     click.option("--transpose", multiple=True, metavar="NAME", help="A block whose samples are in columns."),
+    click.option("--no-transpose", multiple=True, metavar="NAME", help="A block whose samples are in rows."),
     click.option(
         "--duplicates",
         type=click.Choice(["mean", "max", "sum", "first"]),

@@ -11,7 +11,8 @@ from oncofactor.io.files import PathLike
 from oncofactor.io.tables.reading import read_table, to_numbers
 from oncofactor.modules.encoding import shorten_ids
 from oncofactor.notes import noted
-from oncofactor.tables.columns import find_column, require_column, to_categories
+from oncofactor.tables.categories import to_categories
+from oncofactor.tables.columns import find_column, require_column
 
 # A column with more different numbers than this, and ten for each different word, holds numbers.
 _MOST_CODES = 12

@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
-from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
@@ -14,46 +12,21 @@ import pandas as pd
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.omics.block_spec import BlockSpec
-from oncofactor.io.tables.layout import NUMBER
 from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
+from oncofactor.modules.assembly import RawBlock
 from oncofactor.modules.encoding import changes_protein, compact, mutation_block, one_hot
 from oncofactor.notes import logger
-from oncofactor.tables.columns import MISSING, column_key, find_column, require_column, to_categories
+from oncofactor.tables.categories import to_categories
+from oncofactor.tables.columns import column_key, find_column, require_column
+from oncofactor.tables.missing import MISSING
+from oncofactor.tables.numbers import NotANumberError, number_share
+from oncofactor.tables.orientation import FEATURE_HEADING, SAMPLE_HEADING
+from oncofactor.tables.samples import sample_column
 
 log = logger(__name__)
 
-_FEATURE_HEADER = re.compile(
-    r"(hugo|hgnc|gene)?symbol|(entrez|ensembl)?gene(s|id|name)?|(entrez|ensembl|locus)(id)?|(feature|probe(set)?)(s|id)?"
-    r"|idref|hybridizationref|compositeelementref"
-)
 _FEATURE_NOTES = ("cytoband", "description")
-_SAMPLE_HEADER = re.compile(r"(sample|patient|case|model|depmap|cellline|tumou?rsample)(s|id|name|barcode)?")
-_SAMPLE_ID = r"(TCGA|TARGET)[-.]\w\w[-.]|ACH[-.]\d{6}|GSM\d+|SIDM\d+"
 _MAF_COLUMNS = ("hugosymbol", "tumorsamplebarcode", "variantclassification", "filter", "mutationstatus")
-_NO_CATEGORY = ("unknown", "[unknown]", "not reported")
-
-
-class Certainty(IntEnum):
-    """How well a table's orientation is known."""
-
-    NONE = 0
-    SAMPLE_HEADER = 1
-    FEATURE_HEADER = 2
-    SAMPLE_IDS = 3
-    CERTAIN = 4
-
-
-@dataclass
-class RawBlock:
-    """A table as it lies in its file."""
-
-    table: pd.DataFrame
-    source: str
-    evidence: Certainty = Certainty.CERTAIN
-    transposed: bool = False
-    """Whether the samples are, on that evidence, in the columns."""
-    absent_is_zero: bool = False
-    """Whether a feature that the file does not mention is 0, as in a MAF, rather than unmeasured."""
 
 
 def parse_spec(text: str | Path) -> BlockSpec:
@@ -114,14 +87,13 @@ def _is_one_category(path: Path, header: list[str]) -> bool:
 
 def _is_text(cells: pd.Series) -> bool:
     """Whether most of a column's values are words, so that a stray word among numbers is still refused."""
-    given = cells[~cells.str.lower().isin([*MISSING, "true", "false"])]
-    return 2 * sum(not NUMBER.fullmatch(cell) for cell in given) > len(given)
+    return number_share(cells[~cells.str.lower().isin(["true", "false"])]) < 0.5
 
 
 def _read_columns(spec: BlockSpec, all_categories: bool) -> RawBlock:
     """Columns of a table of samples: words are one-hot coded, and numbers stay numbers."""
     table = read_table(spec.path)
-    key = find_column(table, "sample", "sample_id") or require_column(table, table.columns[0])
+    key = require_column(table, sample_column(table))
     if spec.part:
         wanted: Collection[str] = [spec.part] if find_column(table, spec.part) else spec.part.split(",")
         names = [require_column(table, name, remedy="Give one of these after the colon.") for name in wanted]
@@ -137,7 +109,7 @@ def _read_columns(spec: BlockSpec, all_categories: bool) -> RawBlock:
         if not coded[-1]:
             parts.append(to_numbers(table, name).to_frame())
             continue
-        block = one_hot(to_categories(table, name).mask(table[name].str.lower().isin(_NO_CATEGORY)))
+        block = one_hot(to_categories(table, name))
         log.info("%s: column %r is one-hot coded as %s.", spec.path, name, examples(block.columns, 3))
         parts.append(block.add_prefix(f"{name}: ") if len(names) > 1 else block)
     joined = pd.concat(parts, axis=1).astype(np.float32).set_axis(pd.Index(table[key]))
@@ -147,33 +119,24 @@ def _read_columns(spec: BlockSpec, all_categories: bool) -> RawBlock:
 def _read_numbers(path: Path, header: list[str]) -> RawBlock:
     keys = [column_key(name) for name in header]
     first = next((position for position, key in enumerate(keys) if key), 0)
-    first -= bool(first and not _FEATURE_HEADER.fullmatch(keys[first]) and not _SAMPLE_HEADER.fullmatch(keys[first]))
-    by_feature = bool(_FEATURE_HEADER.fullmatch(keys[first])) or keys[first : first + 2] == ["name", "description"]
+    first -= bool(first and not FEATURE_HEADING.fullmatch(keys[first]) and not SAMPLE_HEADING.fullmatch(keys[first]))
+    by_feature = bool(FEATURE_HEADING.fullmatch(keys[first])) or keys[first : first + 2] == ["name", "description"]
     labels = 1
     while by_feature and first + labels < len(keys) - 1 and _describes_features(keys[first + labels]):
         labels += 1
     # R and pandas put row numbers, with no header, before the names.
     numbered = read_table(path, keep=lambda name: not name).shape[1] if first and not keys[0] else 0
-    numbered = min(numbered, int(bool(_SAMPLE_HEADER.fullmatch(keys[first]) or by_feature)))
+    numbered = min(numbered, int(bool(SAMPLE_HEADING.fullmatch(keys[first]) or by_feature)))
     try:
         table = compact(read_matrix(path, label_columns=numbered + labels, dtype=np.float32))
-    except InputError as error:
-        if "is not a number" not in str(error):
-            raise
+    except NotANumberError as error:
         raise InputError(f"{error} For a column of categories, give the block as FILE:COLUMN.") from error
     if numbered:
         table = table.droplevel(0)
     if labels > 1:  # cBioPortal leaves the symbol empty where it has only an Entrez id.
         table.index = pd.Index([next(filter(None, names), "") for names in table.index])
-    in_rows, in_columns = (axis[:100].str.match(_SAMPLE_ID).mean() > 0.5 for axis in table.axes)
-    if in_rows != in_columns:
-        return RawBlock(table, str(path), Certainty.SAMPLE_IDS, bool(in_columns))
-    if by_feature:
-        return RawBlock(table, str(path), Certainty.FEATURE_HEADER, transposed=True)
-    return RawBlock(
-        table, str(path), Certainty.SAMPLE_HEADER if _SAMPLE_HEADER.fullmatch(keys[first]) else Certainty.NONE
-    )
+    return RawBlock(table.rename_axis("gene") if by_feature else table, str(path), None)
 
 
 def _describes_features(key: str) -> bool:
-    return key in _FEATURE_NOTES or bool(_FEATURE_HEADER.fullmatch(key))
+    return key in _FEATURE_NOTES or bool(FEATURE_HEADING.fullmatch(key))

@@ -9,8 +9,8 @@ from oncofactor.io.files import PathLike
 from oncofactor.io.omics import geo
 from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
 from oncofactor.notes import noted
-from oncofactor.tables.cohort import as_text
 from oncofactor.tables.columns import column_key, find_column
+from oncofactor.tables.missing import as_text
 
 _SYMBOL_COLUMNS = ("Gene symbol", "Symbol", "hgnc_symbol", "Hugo_Symbol", "gene_name", "ILMN_Gene", "gene")
 _ID_COLUMNS = ("Entrez_Gene_ID", "Gene ID", "Entrez", "ensembl_gene_id")

@@ -14,7 +14,8 @@ from oncofactor.io.tables.reading import read_header, read_matrix, read_table, t
 from oncofactor.modules.depmap import DepMapRelease, linear_copy_number
 from oncofactor.modules.encoding import changes_protein, mutation_block
 from oncofactor.notes import logger, noted
-from oncofactor.tables.columns import column_key, find_column, require_column, to_categories
+from oncofactor.tables.categories import to_categories
+from oncofactor.tables.columns import column_key, find_column, require_column
 
 log = logger(__name__)
 

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from oncofactor.errors import InputError
 from oncofactor.io.files import PathLike
 from oncofactor.io.tables.rows import Rows, read_records
-
-NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+from oncofactor.tables.numbers import NUMBER as NUMBER
 
 _SAMPLE_ROWS = 500
 _SAMPLE_CELLS = 200_000

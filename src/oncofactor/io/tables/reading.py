@@ -16,11 +16,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
-from oncofactor.io.tables.layout import NUMBER, Rectangle, read_layout
+from oncofactor.io.tables.layout import Rectangle, read_layout
 from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
-from oncofactor.tables.columns import source_of
-from oncofactor.tables.numbers import is_missing, parse_numbers
+from oncofactor.tables.numbers import NUMBER, as_numbers, holds_no_number, parse_numbers
 
 log = logger(__name__)
 
@@ -87,12 +86,7 @@ def read_table(
 
 def to_numbers(table: pd.DataFrame, column: str) -> pd.Series:
     """A column of `read_table` as floats, NaN where missing. Any other text is refused, naming its line."""
-    values = parse_numbers(
-        pa.array(table[column].to_numpy(dtype=object), pa.string()),
-        table.attrs.get("separator", "\t"),
-        lambda row: f"{source_of(table)}, line {table.index[row]}, column {column!r}",
-    )
-    return pd.Series(values, index=table.index, name=column, copy=True)
+    return as_numbers(table[column], "line")
 
 
 def read_header(path: PathLike, *, comments: tuple[str, ...] = ("#",)) -> list[str]:
@@ -162,7 +156,7 @@ def _text_columns(rectangle: Rectangle) -> NDArray[np.bool_]:
     """Which columns hold text, and no number, in the first rows."""
     cells = pc.ascii_lower(pc.utf8_trim_whitespace(rectangle.cells[: 200 * rectangle.width]))
     number = pc.match_substring_regex(cells, f"^({NUMBER.pattern}|true|false)$")
-    number, missing = (np.asarray(mask).reshape(-1, rectangle.width) for mask in (number, is_missing(cells)))
+    number, missing = (np.asarray(mask).reshape(-1, rectangle.width) for mask in (number, holds_no_number(cells)))
     return np.asarray(~number.any(axis=0) & ~missing.all(axis=0))
 
 
