@@ -55,7 +55,7 @@ def test_bad_input_is_named(screen):
         ((effects.abs(), models), {}, "CRISPRGeneDependency"),
         ((effects, models), {"lineage": "Gill"}, "'Bone', 'Lung', 'Skin'"),
         ((effects,), {"lineage": "Skin"}, "--models"),
-        ((effects.rename(str.lower), models), {"genes": "CDK4"}, "No cell line"),
+        ((effects.rename("{}x".format), models), {"genes": "CDK4"}, "No cell line"),
     ]:
         with pytest.raises(InputError, match=message):
             classify_dependencies(*arguments, **options)
