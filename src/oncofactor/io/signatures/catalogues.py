@@ -11,7 +11,7 @@ from oncofactor.io.files import PathLike
 from oncofactor.io.tables.layout import NUMBER, read_layout
 from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
 from oncofactor.notes import logger, noted
-from oncofactor.signatures.assay import check_assay
+from oncofactor.signatures.assay import ASSAYS, check_assay
 from oncofactor.signatures.channels import check_catalogue, complete_sets, count_channels, recognise
 from oncofactor.signatures.fitting.reference import check_signatures
 from oncofactor.tables.columns import column_key, find_column, require_column
@@ -111,7 +111,7 @@ def read_assays(path: PathLike) -> "pd.Series[str]":
     Parameters
     ----------
     path
-        A table whose first column names the sample. The column assay, or else the second, says genome or exome.
+        A table whose first column names the sample. The column assay, or else the second, says genome, exome or panel.
 
     Returns
     -------
@@ -125,7 +125,7 @@ def read_assays(path: PathLike) -> "pd.Series[str]":
     known = {}
     for line, assay in assays.drop_duplicates().items():
         try:
-            known[assay] = check_assay(assay)
+            known[assay] = check_assay(assay, (*ASSAYS, "panel"))
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
     return pd.Series(assays.map(known).to_numpy(), samples, name="assay")

@@ -18,15 +18,17 @@ from oncofactor.signatures.structure.rows import (
     sample_codes,
     sort_rows,
 )
+from oncofactor.signatures.structure.strands import kept_sides
 from oncofactor.signatures.variants.records import tally
-from oncofactor.tables.columns import column_key, find_column, require_column
+from oncofactor.tables.columns import column_key, find_column
 
-DELETION, DUPLICATION, INVERSION, TRANSLOCATION, NO_JUNCTION, UNSTATED = range(6)
+DELETION, DUPLICATION, INVERSION, TRANSLOCATION, NO_JUNCTION = range(5)
 
 _WORDS = {
     DELETION: "del deletion",
     DUPLICATION: "dup duplication tandemduplication duptandem tds td",
     INVERSION: "inv inversion h2hinv t2tinv inv3 inv5",
+    TRANSLOCATION: "tra trans translocation ctx bnd",
     NO_JUNCTION: "ins insertion sgl inf cnv",
 }
 _TYPES = {word: kind for kind, words in _WORDS.items() for word in words.split()}
@@ -43,9 +45,9 @@ def count_rearrangements(rearrangements: pd.DataFrame) -> pd.DataFrame:
     Parameters
     ----------
     rearrangements
-        One row for each junction, with the columns sample, chrom1, start1, chrom2, start2 and svclass (DEL, DUP, INV
-        or their long names; anything between two chromosomes is a translocation). A junction that is listed from
-        both ends counts once; strand1 and strand2, if there, tell apart two junctions between the same places.
+        One row for each junction, with the columns sample, chrom1, start1, chrom2, start2, and svclass (DEL, DUP, INV
+        or their long names) or else strand1 and strand2. Anything between two chromosomes is a translocation. A
+        junction that is listed from both ends counts once.
 
     Returns
     -------
@@ -54,37 +56,55 @@ def count_rearrangements(rearrangements: pd.DataFrame) -> pd.DataFrame:
     return catalogue_rearrangements(rearrangements, np.zeros(len(rearrangements), np.int64))[0]
 
 
-def stated_types(words: pd.Series) -> Integers:
-    """The type that each word names, or UNSTATED."""
-    codes, distinct = pd.factorize(words)
-    return np.array([*(_TYPES.get(column_key(word), UNSTATED) for word in distinct), UNSTATED])[codes]
+def stated_type(word: str) -> int | None:
+    """The type that a word names. BND, which says only that two places are joined, counts as TRANSLOCATION."""
+    return _TYPES.get(column_key(word))
 
 
 def catalogue_rearrangements(table: pd.DataFrame, fates: Integers) -> tuple[pd.DataFrame, Integers]:
     """Samples by SV32, from the rows that `fates` has not dropped yet, and the final fate of each row."""
     sample, samples = sample_codes(table)
     chromosome = np.stack([chromosome_codes(table, f"chrom{end}") for end in "12"])
-    kind = stated_types(table[require_column(table, "svclass")])
+    kind = _stated_types(table)
     conditions = [fates != Fate.COUNTED, kind == NO_JUNCTION, (chromosome < 0).any(axis=0)]
     fates = np.select(conditions, [fates, Fate.NO_JUNCTION, Fate.OTHER_CONTIG], Fate.COUNTED)
     position = np.stack([positions(table, f"start{end}", fates == Fate.COUNTED) for end in "12"])
+    span = np.abs(position[1] - position[0])
+    size = np.searchsorted(_SPANS, span)
     kind[chromosome[0] != chromosome[1]] = TRANSLOCATION
-    if (untyped := (kind == UNSTATED) & (fates == Fate.COUNTED)).any():
-        raise InputError(
-            f"{locate(table, int(np.argmax(untyped)))}: the type of the rearrangement is not stated. "
-            "Give it as DEL, DUP or INV in the column svclass."
-        )
+    untyped = np.flatnonzero((kind == TRANSLOCATION) & (chromosome[0] == chromosome[1]) & (fates == Fate.COUNTED))
+    if len(untyped):
+        kind[untyped] = _types_by_strand(table.iloc[untyped], sample[untyped], size[untyped], position[:, untyped])
 
     rows = _distinct(table, np.flatnonzero(fates == Fate.COUNTED), sample, place(sample, chromosome, position), kind)
     fates[fates == Fate.COUNTED] = Fate.DUPLICATE
-    kind, span = kind[rows], np.abs(position[1, rows] - position[0, rows])
+    kind, span, size = kind[rows], span[rows], size[rows]
     _refuse_germline(samples, sample[rows], span * (kind == DELETION))
     ends = find_clustered(np.tile(sample[rows], 2), chromosome[:, rows].ravel(), position[:, rows].ravel())
-    channel = 5 * kind + np.searchsorted(_SPANS, span) * (kind != TRANSLOCATION) + 16 * ~ends.reshape(2, -1).any(axis=0)
+    channel = 5 * kind + size * (kind != TRANSLOCATION) + 16 * ~ends.reshape(2, -1).any(axis=0)
     counted = (span >= _SHORTEST) | (kind == TRANSLOCATION)
     fates[rows] = np.where(counted, Fate.COUNTED, Fate.UNDER_1KB)
     counts = tally(sample[rows][counted], channel[counted], (len(samples), len(SV32)))
     return pd.DataFrame(counts, samples, list(SV32)), fates
+
+
+def _stated_types(table: pd.DataFrame) -> Integers:
+    """With TRANSLOCATION wherever no other type is stated."""
+    if (column := find_column(table, "svclass")) is None:
+        return np.full(len(table), TRANSLOCATION)
+    codes, words = pd.factorize(table[column])
+    return np.array([_TYPES.get(column_key(word), TRANSLOCATION) for word in (*words, "")])[codes]
+
+
+def _types_by_strand(table: pd.DataFrame, sample: Integers, size: Integers, position: Integers) -> Integers:
+    stranded = table.reindex(columns=["strand1", "strand2"]).isin(["+", "-"]).all(axis=1)
+    if not stranded.all():
+        raise InputError(
+            f"{locate(table, int(np.argmin(stranded)))}: a rearrangement within a chromosome has neither a type nor "
+            "strands. Give DEL, DUP or INV in the column svclass."
+        )
+    first, second = kept_sides(table, sample, size)
+    return np.where(first == second, INVERSION, np.where(first ^ (position[0] > position[1]), DUPLICATION, DELETION))
 
 
 def _distinct(table: pd.DataFrame, rows: Integers, sample: Integers, places: Integers, kind: Integers) -> Integers:

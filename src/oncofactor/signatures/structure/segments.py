@@ -62,7 +62,7 @@ def count_segments(segments: pd.DataFrame) -> pd.DataFrame:
     Parameters
     ----------
     segments
-        The columns sample, chrom, start, end, major and minor, as `read_segments` gives them. Copy numbers are rounded.
+        The columns sample, chrom, start, end, major and minor, the copies of each allele. Copy numbers are rounded.
         A second state in subclone_major and subclone_minor is counted too. A segment whose alleles are unknown is
         left out, unless the column total says 0 or 1, or the column no_heterozygous_sites is True: then it is LOH.
 

@@ -1,0 +1,87 @@
+"""Recognise and read BEDPE files and other tables of junctions."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncofactor.io.structure.calls import (
+    SAMPLE_COLUMNS,
+    Calls,
+    Cells,
+    Choices,
+    Columns,
+    Places,
+    find_places,
+    with_sample_column,
+)
+from oncofactor.io.variants.positions import parse_positions
+from oncofactor.signatures.structure.rearrangements import stated_type
+from oncofactor.signatures.structure.rows import Fate
+from oncofactor.signatures.structure.strands import BRASS_ODDS, USUAL_ODDS
+from oncofactor.signatures.variants.records import Labels
+from oncofactor.signatures.variants.records import _passes as passes
+
+_ENDS = {
+    "chrom1": "chrom1 chr1 chromosome1 chrom_a chr_from chrstart",
+    "start1": "start1 pos1 position1 start_a chr_from_bkpt posstart",
+    "chrom2": "chrom2 chr2 chromosome2 chrom_b chr_to chrend",
+    "start2": "start2 pos2 position2 start_b chr_to_bkpt posend",
+}
+_OTHERS = {
+    "sample": f"{SAMPLE_COLUMNS} icgc_sample_id",
+    "svclass": "svclass svtype type variant_type class",
+    "strand1": "strand1 strand_a str1",
+    "strand2": "strand2 strand_b str2",
+    "filter": "filter filters",
+    "score": "score qual pe_support",
+    "brass": "brass_score",
+}
+_STANDARD = {"chrom1": 0, "start1": 1, "chrom2": 3, "start2": 4, "score": 7, "strand1": 8, "strand2": 9}
+_HEADLESS = re.compile(r"([\w.-]+\t-?\d+\t-?\d+\t){2}([^\t]*\t){2}[-+.]\t[-+.](\t.*)?")
+
+
+def is_bedpe(header: list[str]) -> bool:
+    """Whether a first row names both ends of a junction, or is itself a row of standard BEDPE."""
+    return len(find_places(header, _ENDS)) == len(_ENDS) or bool(_HEADLESS.fullmatch("\t".join(header)))
+
+
+def read_bedpe(path: Path, header: list[str], choices: Choices) -> Calls:
+    """The junctions of a file whose first row is `header`."""
+    named = len(find_places(header, _ENDS)) == len(_ENDS)
+    places = find_places(header, _ENDS | _OTHERS) if named else _headless_places(header)
+    cells = Cells(path, with_sample_column(places, header, choices.sample_column, path), header=named)
+    filters = cells.labels("filter")
+    passed = np.array([passes(value, choices.keep_filtered) for value in filters.names], np.bool_)[filters.codes]
+    single = np.zeros(len(passed), np.bool_)
+    columns: Columns = {role: cells.labels(role) for role in ("chrom1", "chrom2", "svclass", "strand1", "strand2")}
+    for role in ("start1", "start2"):
+        unknown = pc.is_in(cells.text[role], pa.array(["-1", ".", "", "NA"]))
+        columns[role] = parse_positions(pc.if_else(unknown, "0", cells.text[role]), cells.locate)
+        single |= unknown.to_numpy(zero_copy_only=False)
+    columns["fate"] = np.select([~passed, single], [Fate.FILTERED, Fate.NO_JUNCTION], Fate.COUNTED)
+    columns["brass_odds"] = np.full(len(passed), _brass_odds(places))
+    sample = _brass_tumour(cells.samples()) if "brass" in places else cells.samples()
+    return Calls(sample, cells.lines, columns)
+
+
+def _headless_places(row: list[str]) -> Places:
+    """The standard ten columns, and the first after them that names a type."""
+    typed = [at for at, cell in enumerate(row) if at > _STANDARD["strand2"] and stated_type(cell) is not None]
+    return _STANDARD | ({"svclass": typed[0]} if typed else {})
+
+
+def _brass_odds(places: Places) -> float:
+    """What the columns say for BRASS's use of strands. SigProfiler's layout, with them after the sample, follows it."""
+    if "brass" in places or (places.get("sample"), places.get("strand1")) == (6, 7):
+        return BRASS_ODDS
+    return USUAL_ODDS if "score" in places or places.get("strand1") == _STANDARD["strand1"] else 1.0
+
+
+def _brass_tumour(sample: Labels) -> Labels:
+    """BRASS lists, with commas, all the samples that have reads of a junction. The tumour is the one in every row."""
+    shared = set.intersection(*(set(name.split(",")) for name in sample.names))
+    tumours = [name for name in sample.names[0].split(",") if name in shared]
+    return Labels.constant(tumours[0], len(sample.codes)) if tumours else sample
