@@ -51,6 +51,13 @@ def scaled_ccle():
     return pd.concat(blocks, axis=1, names=["block", "feature"]).astype(float)
 
 
+def error_over_papers(product):
+    """The squared error over the paper's. The identical columns, which its updates give a module, are left out."""
+    scaled = scaled_ccle()
+    copies = scaled.eq(scaled["expression", "SATB1"], axis=0).sum() == scaled["expression", "SATB1"].count()
+    return np.nansum((product - scaled)[scaled.columns[~copies]] ** 2) / PAPER_ERROR
+
+
 def known_modules(members):
     """Whether each known module is found; the two with a drug must have at most 6 drugs and 3 tissues."""
     found = dict.fromkeys(_KNOWN, False)
@@ -110,7 +117,7 @@ def simulation(first):
 
 
 def ccle(first):
-    scaled, rows = scaled_ccle(), {}
+    rows = {}
     for seed in range(first, first + 10):
         result = fit_modules(ccle_blocks(), 40, scale=CCLE_SCALE, seed=seed)
         product = result.sample_factors @ result.feature_factors.T
@@ -118,7 +125,7 @@ def ccle(first):
             "cophenetic": result.cophenetic,
             "members": len(result.members),
             "largest": product.max(axis=None),
-            "error/paper": np.nansum((product - scaled) ** 2) / PAPER_ERROR,
+            "error/paper": error_over_papers(product),
         }
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
     print(f"Held-out r2, seed {seed}")

@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -82,7 +81,7 @@ def test_ccle_has_the_papers_modules_and_bounded_factors(run, data):
     scores, loadings = fit.table("sample_factors", index_col=0), fit.table("feature_factors", index_col=[0, 1])
     product = scores @ loadings.T
     assert product.max(axis=None) < 3
-    assert np.nansum((product - accuracy.scaled_ccle()) ** 2) < 1.1 * accuracy.PAPER_ERROR
+    assert accuracy.error_over_papers(product) < 1.1
     assert all(accuracy.known_modules(fit.table("members")).values())
     assert fit.summary["cophenetic"] >= 0.93
 

@@ -53,7 +53,7 @@ def test_one_low_member_does_not_lower_the_cut():
 
 def test_blocks_with_no_id_in_common_are_pointed_out(study, result, caplog):
     project_samples(
-        result.model, {"drug": study.blocks["drug"], "mutation": study.blocks["mutation"].rename(str.lower)}
+        result.model, {"drug": study.blocks["drug"], "mutation": study.blocks["mutation"].add_prefix("other", axis=0)}
     )
     assert "no samples in common" in caplog.text
 

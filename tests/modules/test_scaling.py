@@ -34,9 +34,9 @@ def test_a_block_within_0_and_1_is_left_alone():
     pd.testing.assert_frame_equal(BlockScaler().fit_transform({"beta": table})["beta"], table)
 
 
-@pytest.mark.parametrize("name", ["drug_ic50", "IC50", "lnIC-50", "drugAUC", "auc_gdsc", "Viability"])
+@pytest.mark.parametrize("name", ["drug_ic50", "IC50", "lnIC-50", "drugAUC", "auc_gdsc", "Viability", "gi50", "EC50"])
 def test_a_drug_response_needs_its_direction(name):
-    with pytest.raises(InputError, match=f"--scale {name}=ic50"):
+    with pytest.raises(InputError, match=f'"{name}": "ic50"'):
         BlockScaler().fit({name: pd.DataFrame([[0.1], [0.9]])})
 
 
@@ -46,7 +46,7 @@ def test_a_word_that_holds_auc_needs_none():
 
 @pytest.mark.parametrize(
     ("scale", "message"),
-    [({"other": "none"}, "blocks are 'block'"), ({"block": "log"}, "one of minmax"), ({"block": "none"}, "Negative")],
+    [({"other": "none"}, "blocks are 'block'"), ({"block": "sqrt"}, "one of minmax"), ({"block": "none"}, "Negative")],
 )
 def test_bad_scales(scale, message):
     with pytest.raises(InputError, match=message):

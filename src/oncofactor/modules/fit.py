@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from oncofactor.arrays import Floats
 from oncofactor.errors import InputError, examples
 from oncofactor.modules.annotations import align_annotations, annotate_modules
+from oncofactor.modules.blocks import upright
 from oncofactor.modules.consensus import align_restarts, find_consensus, loading_lengths
 from oncofactor.modules.held_out import filling_errors
 from oncofactor.modules.membership import (
@@ -25,12 +25,12 @@ from oncofactor.modules.membership import (
 )
 from oncofactor.modules.model import ModuleModel, module_names
 from oncofactor.modules.preparation import Prepared, Weights, prepare_blocks
+from oncofactor.modules.residuals import SampleErrors, error_limits, sample_errors
 from oncofactor.modules.result import Modules
 from oncofactor.modules.scoring import learn_scores, rescore
 from oncofactor.notes import logger, noted
 from oncofactor.runtime.runner import single_threaded_blas
 from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, fit_joint
-from oncofactor.solvers.joint.masked import Panel
 
 log = logger(__name__)
 
@@ -43,6 +43,7 @@ def fit_modules(
     scale: Mapping[str, str] | None = None,
     weights: Weights = None,
     annotations: pd.DataFrame | None = None,
+    batch: pd.Series | None = None,
     membership: str = "tested",
     n_restarts: int = JointSettings.n_restarts,
     ridge: float | None = None,
@@ -61,7 +62,7 @@ def fit_modules(
     if membership not in RULES:
         raise InputError(f"membership is {membership!r}. Give one of {', '.join(RULES)}.")
     with single_threaded_blas:
-        prepared = prepare_blocks(blocks, scale, weights)
+        prepared = prepare_blocks(upright(blocks), scale, weights, batch)
         prepared.check_ranks([k])
         if annotations is not None:
             align_annotations(annotations, prepared.joined.samples)
@@ -75,9 +76,8 @@ def _study(
     data, joined, names = prepared.data, prepared.joined, module_names(k)
     fits = rescore(data, prepared.spans, fit_joint(data, [k], settings, seed)[k], settings)
     best = best_fit(fits)
-    # These two copy the data, so they run before much else is in memory.
     noise = evidence_in_noise(prepared, k, settings, seed) if rule == "tested" else np.nan
-    held_out = filling_errors(prepared, k, settings, seed)
+    held_out = filling_errors(prepared.sketch, k, settings, seed)
     chosen = _unit_loadings(best, data.roots)
     orders, stability = align_restarts(data, fits, best)
     others = (
@@ -87,6 +87,7 @@ def _study(
 
     measured = data.measured_per_sample > 0
     known = chosen.scores[measured].astype(np.float64)
+    errors = sample_errors(data, prepared.scalings, best.scores, best.loadings)
     model = ModuleModel(
         prepared.scalings,
         prepared.weights,
@@ -98,6 +99,7 @@ def _study(
         known.std(axis=0),
         held_out,
         rule,
+        error_limits(errors, k),
     )
     sample_factors = pd.DataFrame(np.where(measured[:, None], chosen.scores, np.nan), joined.samples, names)
     features = joined.features
@@ -111,7 +113,7 @@ def _study(
         sample_members=_sample_members(found.samples, chosen, joined.samples, names),
         contrasts=pd.DataFrame(contrasts.T.round(2) + 0.0, features, names),
         quality=pd.DataFrame({"stability": stability, "evidence": found.evidence}, names.rename("module")),
-        blocks=_describe_blocks(prepared, chosen),
+        blocks=_describe_blocks(prepared, errors),
         annotations=None if annotations is None else annotate_modules(sample_factors, annotations),
         consensus=pd.DataFrame(consensus.matrix, ordered, ordered.to_flat_index().rename(None)) if consensus else None,
         cophenetic=consensus.cophenetic if consensus else None,
@@ -167,36 +169,22 @@ def _sample_members(calls: Calls, chosen: Factors, samples: pd.Index, names: pd.
     return pd.DataFrame({"module": names[cells[0]], "sample": samples[cells[1]], **columns})
 
 
-def _describe_blocks(prepared: Prepared, chosen: Factors) -> pd.DataFrame:
+def _describe_blocks(prepared: Prepared, errors: SampleErrors) -> pd.DataFrame:
     data, moments = prepared.data, prepared.moments
-    errors = np.zeros(len(prepared.spans))
-    for panel in data.panels:
-        weighted = chosen.loadings[:, panel.features] * (data.roots[panel.features] / np.sqrt(data.scale))
-        errors[panel.block] += _squared_error(panel, chosen.scores[panel.samples] / np.sqrt(data.scale), weighted)
-    variances = np.array([moments.count[span] @ moments.deviation[span] ** 2 for span in prepared.spans])
+    model, variances = errors.model.sum(axis=0), errors.means.sum(axis=0)
     widths = np.array([span.stop - span.start for span in prepared.spans])
     columns = {
         "samples": prepared.joined.presence().sum().to_numpy(),
         "features": widths,
         "missing": 1 - np.array([moments.count[span].sum() for span in prepared.spans]) / (widths * data.shape[0]),
         "scale": [scaling.method for scaling in prepared.scalings.values()],
+        "values": [scaling.units.name for scaling in prepared.scalings.values()],
         "weight": list(prepared.weights.values()),
         "variance_share": variances / variances.sum(),
-        "variance_explained": 1 - errors / np.where(variances > 0, variances, np.nan),
-        "squared_error": errors * data.scale**2 / list(prepared.weights.values()),
+        "variance_explained": 1 - model / np.where(variances > 0, variances, np.nan),
+        "squared_error": model / list(prepared.weights.values()),
     }
     return pd.DataFrame(columns, pd.Index(list(prepared.scalings), name="block"))
-
-
-def _squared_error(panel: Panel, scores: Floats, loadings: Floats) -> float:
-    scores, loadings = scores.astype(np.float32), loadings.astype(np.float32)
-    error, step = 0.0, max((1 << 20) // loadings.shape[1], 16)
-    for start in range(0, len(scores), step):
-        rows = slice(start, start + step)
-        residual = scores[rows] @ loadings - panel.values[rows]
-        residual[panel.missing[rows].nonzero()] = 0
-        error += float(np.einsum("ij,ij->i", residual, residual).sum(dtype=np.float64))
-    return error
 
 
 def _convergence(fits: Sequence[JointFit], best: JointFit) -> pd.DataFrame:

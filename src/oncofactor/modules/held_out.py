@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.modules.moments import feature_moments, ratio
-from oncofactor.modules.preparation import Prepared
+from oncofactor.modules.preparation import Sketch
 from oncofactor.modules.scoring import rescore
 from oncofactor.runtime.runner import spawn_seeds
 from oncofactor.solvers.joint.fit import JointSettings, best_fit, fit_joint
@@ -39,29 +39,30 @@ class Errors(NamedTuple):
     """The squared error of each feature's mean."""
 
 
-def cell_errors(prepared: Prepared, ranks: Sequence[int], settings: JointSettings, seed: int) -> dict[int, Errors]:
+def cell_errors(sketch: Sketch, ranks: Sequence[int], settings: JointSettings, seed: int) -> dict[int, Errors]:
     """The errors of each rank on the same hidden cells."""
+    data = sketch.to_masked()
     settings = replace(settings, n_restarts=min(settings.n_restarts, _STARTS_FOR_A_RANK))
-    totals = {k: np.zeros((3, prepared.data.shape[0], len(prepared.spans))) for k in ranks}
-    for repeat_seed in _seeds(prepared.data, _SAMPLES_FOR_A_RANK, seed):
-        seen, hidden = hold_out(prepared.data, repeat_seed, CELL_SHARE)
+    totals = {k: np.zeros((3, len(sketch.scaled.samples), len(sketch.spans))) for k in ranks}
+    for repeat_seed in _seeds(data, _SAMPLES_FOR_A_RANK, seed):
+        seen, hidden = hold_out(data, repeat_seed, CELL_SHARE)
         means = _means(seen)
         for k, fits in fit_joint(seen, ranks, settings, repeat_seed).items():
             best = best_fit(fits)
-            totals[k] += _errors(prepared, hidden, hidden.predict(best.scores, best.loadings), means)
+            totals[k] += _errors(sketch, hidden, hidden.predict(best.scores, best.loadings), means)
     return {k: Errors(*total) for k, total in totals.items()}
 
 
-def filling_errors(prepared: Prepared, k: int, settings: JointSettings, seed: int) -> pd.DataFrame:
+def filling_errors(sketch: Sketch, k: int, settings: JointSettings, seed: int) -> pd.DataFrame:
     """For each block, how well hidden cells and hidden rows are filled in.
 
     The columns are `block`, `hidden` ("cells" or "rows"), `samples`, `cells`, `rmse` in the scaled units, and `r2`
     against each feature's mean.
     """
-    data = prepared.data
-    totals = {kind: np.zeros((3, data.shape[0], len(prepared.spans))) for kind in ("cells", "rows")}
+    data = sketch.to_masked()
+    totals = {kind: np.zeros((3, data.shape[0], len(sketch.spans))) for kind in ("cells", "rows")}
     for repeat_seed in _seeds(data, _SAMPLES_FOR_A_FIT, seed):
-        rows = _choose_rows(data, len(prepared.spans), repeat_seed)
+        rows = _choose_rows(data, len(sketch.spans), repeat_seed)
         kept, removed = _select_rows(data, ~rows), _select_rows(data, rows)
         if max((np.prod(panel.values.shape) - panel.missing.nnz for panel in kept.panels), default=0) < _FEWEST_CELLS:
             continue
@@ -71,16 +72,16 @@ def filling_errors(prepared: Prepared, k: int, settings: JointSettings, seed: in
         if removed.panels:
             hidden["rows"] = hold_out(removed, repeat_seed, share=1.0)[1]
         fits = fit_joint(seen, [k], replace(settings, n_restarts=1), repeat_seed)[k]
-        (fit,) = rescore(seen, prepared.spans, fits, settings)
+        (fit,) = rescore(seen, sketch.spans, fits, settings)
         means = _means(seen)
         for kind, cells in hidden.items():
-            totals[kind] += _errors(prepared, cells, cells.predict(fit.scores, fit.loadings), means)
-    table = pd.DataFrame(_describe(prepared, totals), columns=["block", "hidden", "samples", "cells", "rmse", "r2"])
+            totals[kind] += _errors(sketch, cells, cells.predict(fit.scores, fit.loadings), means)
+    table = pd.DataFrame(_describe(sketch, totals), columns=["block", "hidden", "samples", "cells", "rmse", "r2"])
     return table.astype({"samples": int, "cells": int, "rmse": float, "r2": float})
 
 
-def _describe(prepared: Prepared, totals: dict[str, NDArray[np.float64]]) -> Iterator[tuple[object, ...]]:
-    for number, name in enumerate(prepared.scalings):
+def _describe(sketch: Sketch, totals: dict[str, NDArray[np.float64]]) -> Iterator[tuple[object, ...]]:
+    for number, name in enumerate(sketch.weights):
         for kind, total in totals.items():
             cells, model, means = total[:, :, number].sum(axis=1)
             if cells:
@@ -121,10 +122,10 @@ def _means(data: MaskedData) -> NDArray[np.floating]:
 
 
 def _errors(
-    prepared: Prepared, hidden: HeldOut, predicted: NDArray[np.float64], means: NDArray[np.floating]
+    sketch: Sketch, hidden: HeldOut, predicted: NDArray[np.float64], means: NDArray[np.floating]
 ) -> NDArray[np.float64]:
     """The fields of `Errors`, stacked."""
-    shape = (prepared.data.shape[0], len(prepared.spans))
+    shape = (len(sketch.scaled.samples), len(sketch.spans))
     place = np.ravel_multi_index((hidden.samples, hidden.blocks), shape)
     terms = (None, (hidden.values - predicted) ** 2, (hidden.values - means[hidden.features]) ** 2)
     return np.array([np.bincount(place, term, shape[0] * shape[1]).reshape(shape) for term in terms], np.float64)

@@ -13,7 +13,6 @@ from oncofactor.arrays import Flags, Floats
 from oncofactor.modules.blocks import JoinedBlocks, LabelledBlock
 from oncofactor.modules.moments import Association, Moments, associate_features, feature_moments, ratio
 from oncofactor.modules.preparation import Prepared
-from oncofactor.modules.scaling import apply_scalings
 from oncofactor.modules.scoring import rescore
 from oncofactor.runtime.runner import run_parallel, spawn_seeds
 from oncofactor.solvers.joint.fit import JointSettings, fit_joint
@@ -27,6 +26,8 @@ LEAST_SUPPORT = 0.5
 PAPER_Z = 1.96
 
 _EVIDENCE_FROM_Z = 3.0
+# What one more feature of noise adds at most, on average.
+_EVIDENCE_PER_FEATURE = 0.001
 _NOISE_MARGIN = 2.0
 _LEAST_EVIDENCE = 1.0
 _FEATURES_PER_SLAB = 256
@@ -92,9 +93,11 @@ def evidence_in_noise(prepared: Prepared, k: int, settings: JointSettings, seed:
 
     A module is fitted to the features that it is then tested against, so even in noise some follow it.
     """
-    data = _shuffle_features(apply_scalings(prepared.joined, prepared.scalings), seed).to_masked(prepared.weights)
-    (fit,) = rescore(data, prepared.spans, fit_joint(data, [k], replace(settings, n_restarts=1), seed)[k], settings)
-    return float(_evidence(associate_features(data, feature_moments(data), fit.scores).z).max())
+    sketch = replace(prepared.sketch, scaled=_shuffle_features(prepared.sketch.scaled, seed))
+    data = sketch.to_masked()
+    (fit,) = rescore(data, sketch.spans, fit_joint(data, [k], replace(settings, n_restarts=1), seed)[k], settings)
+    strongest = float(_evidence(associate_features(data, feature_moments(data), fit.scores).z).max())
+    return strongest + _EVIDENCE_PER_FEATURE * (prepared.data.shape[1] - data.shape[1])
 
 
 def contrast_features(data: MaskedData, moments: Moments, samples: Flags) -> Floats:

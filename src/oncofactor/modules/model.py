@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from oncofactor.modules.consensus import loading_lengths
 from oncofactor.modules.membership import RULES
-from oncofactor.modules.preparation import block_spans
-from oncofactor.modules.scaling import BlockScaling
+from oncofactor.modules.residuals import ErrorLimits
+from oncofactor.modules.scaling import BlockScaling, block_spans
 from oncofactor.modules.scoring import BlockLinks
 
 
@@ -34,6 +34,8 @@ class ModuleModel:
     held_out: pd.DataFrame
     """How well each block was filled in."""
     membership: str
+    error_limits: ErrorLimits | None = None
+    """Without them the fit of new samples is not judged."""
 
     def __post_init__(self) -> None:
         k, width = self.loadings.shape
@@ -66,7 +68,7 @@ class ModuleModel:
     @property
     def lengths(self) -> NDArray[np.float64]:
         """(k,): what the published scores are multiplied by, and the published loadings divided by."""
-        roots = np.repeat(np.sqrt(list(self.weights.values())), [len(names) for names in self.features.values()])
+        roots = np.sqrt(np.concatenate([self.weights[name] * each.gains for name, each in self.scalings.items()]))
         lengths = loading_lengths(self.loadings, roots)
         return np.where(lengths > 0, lengths, 1)
 
@@ -74,7 +76,7 @@ class ModuleModel:
         """What published (samples, k) `scores` predict for `block`, in its units and within the range of the fit."""
         scaling, span = self.scalings[block], self.spans[list(self.scalings).index(block)]
         scaled = (scores / self.lengths) @ self.loadings[:, span]
-        values = np.clip(scaling.undo(scaled), *scaling.limits())
+        values = scaling.undo(scaled, clip=True)
         values[:, np.isnan(scaling.low)] = np.nan
         return values
 

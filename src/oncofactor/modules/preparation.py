@@ -1,4 +1,4 @@
-"""From a user's blocks to the solver's input: joining, scaling, block weights and the default penalties."""
+"""From a user's blocks to the solver's input: scaling, block weights and the default penalties."""
 
 from __future__ import annotations
 
@@ -8,25 +8,45 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from oncofactor.arrays import Doubles
 from oncofactor.errors import InputError
-from oncofactor.modules.blocks import JoinedBlocks, join_blocks
-from oncofactor.modules.moments import Moments, feature_moments
-from oncofactor.modules.scaling import BlockScaling, apply_scalings, learn_scalings
-from oncofactor.notes import logger
+from oncofactor.modules.blocks import JoinedBlocks, LabelledBlock
+from oncofactor.modules.moments import Moments, feature_moments, ratio
+from oncofactor.modules.scaling import BlockScaling, block_spans, scale_blocks
+from oncofactor.modules.values.slabs import row_slabs
 from oncofactor.runtime.limits import plan
 from oncofactor.solvers.joint.fit import JointSettings
 from oncofactor.solvers.joint.masked import MaskedData
-
-log = logger(__name__)
 
 Weights = Mapping[str, float] | str | None
 
 OVERLAP = 0.55
 _BALANCE = 1 / 3
-# At the peak: the input, the solver's copy, and a shuffled copy in both forms.
-_COPIES = 4
+# At the peak: the input, its scaled copy and the solver's.
+_COPIES = 3
+# One table's ridge, as a share of the largest singular value of noise as strong as its features, when half is missing.
+_RIDGE_FOR_GAPS = 0.2
+_SKETCH_CELLS, _SKETCH_FEATURES = 3_000_000, (300, 1500)
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """At most 1,500 of each block's features, scaled. The side fits use it, and so cost little on wide blocks."""
+
+    scaled: JoinedBlocks
+    weights: dict[str, float]
+    """Raised to make up for the features that were left out."""
+
+    @property
+    def spans(self) -> list[slice]:
+        """Where each block's features lie among all."""
+        edges = np.cumsum([0, *(len(block.features) for block in self.scaled.blocks.values())]).tolist()
+        return list(map(slice, edges, edges[1:]))
+
+    def to_masked(self) -> MaskedData:
+        """The solver's copy."""
+        return self.scaled.to_masked(self.weights)
 
 
 @dataclass(frozen=True)
@@ -34,7 +54,7 @@ class Prepared:
     """Blocks that are ready to fit."""
 
     joined: JoinedBlocks
-    """As they were given."""
+    """In their own units."""
     scalings: dict[str, BlockScaling]
     weights: dict[str, float]
     data: MaskedData
@@ -42,58 +62,84 @@ class Prepared:
     """Of each feature of `data`."""
     spans: list[slice]
     """Where each block's features lie among all."""
+    sketch: Sketch
+
+    @property
+    def most_modules(self) -> int:
+        """The largest k that the data can have."""
+        return int(min(np.count_nonzero(self.data.measured_per_sample), np.count_nonzero(self.moments.count)))
 
     def check_ranks(self, ranks: Sequence[int]) -> None:
         """Refuse a number of modules that the data cannot have."""
         samples, features = np.count_nonzero(self.data.measured_per_sample), np.count_nonzero(self.moments.count)
         for k in ranks:
-            if not isinstance(k, Integral) or not 1 <= k <= min(samples, features):
+            if not isinstance(k, Integral) or not 1 <= k <= self.most_modules:
                 raise InputError(
                     f"k is {k!r}, and the blocks have {samples:,} samples and {features:,} features with values. "
-                    f"Give a whole number from 1 to {min(samples, features):,}, and usually far less."
+                    f"Give a whole number from 1 to {self.most_modules:,}, and usually far less."
                 )
 
     def settings(
         self, n_restarts: int, ridge: float | None, overlap: float | None, solver: str, max_iter: int | None
     ) -> JointSettings:
-        """The solver's settings. One complete table is an ordinary NMF, and by default gets no penalty."""
-        ordinary = len(self.spans) == 1 and self.data.n_measured == np.count_nonzero(
-            self.data.measured_per_sample
-        ) * np.count_nonzero(self.moments.count)
-        if ridge is None and overlap is None and ordinary:
-            ridge = 0.0
+        """The solver's settings. One table is an ordinary NMF, whose penalties grow from none with its gaps."""
+        if ridge is None and overlap is None and len(self.spans) == 1 and solver != "mu":
+            ridge, overlap = self._ridge_for_gaps(), 0.0
         if overlap is None:
             overlap = 0.0 if solver == "mu" else OVERLAP
         return JointSettings(ridge=ridge, n_restarts=n_restarts, max_iter=max_iter, solver=solver, overlap=overlap)
 
+    def _ridge_for_gaps(self) -> float:
+        data, moments = self.data, self.moments
+        samples, features = np.count_nonzero(data.measured_per_sample), np.count_nonzero(moments.count)
+        missing = 1 - data.n_measured / (samples * features)
+        spread = np.sqrt(moments.count @ moments.deviation**2 / data.n_measured) * data.scale
+        return float(_RIDGE_FOR_GAPS * min(2 * missing, 1) * spread * (np.sqrt(samples) + np.sqrt(features)))
 
-def prepare_blocks(blocks: Mapping[str, pd.DataFrame], scale: Mapping[str, str] | None, weights: Weights) -> Prepared:
+
+def prepare_blocks(
+    blocks: Mapping[str, pd.DataFrame],
+    scale: Mapping[str, str] | None,
+    weights: Weights,
+    batch: pd.Series | None = None,
+) -> Prepared:
     """Join, scale and weigh `blocks`. `weights` is "equal", or gives those of some blocks in place of the default."""
     if isinstance(weights, str) and weights != "equal":
         raise InputError(f"weights is {weights!r}. Give 'equal', or a number for each block that it names.")
-    joined = join_blocks(blocks)
-    plan("Finding modules", memory=_COPIES * sum(block.values.nbytes for block in joined.blocks.values()))
-    scalings = learn_scalings(joined, scale)
-    scaled = apply_scalings(joined, scalings)
-    spans = block_spans(scalings)
-    data = scaled.to_masked()
-    moments = feature_moments(data)
-    if not moments.deviation.any():
+    if isinstance(blocks, Mapping):
+        plan("Finding modules", memory=4.0 * _COPIES * sum(np.size(table) for table in blocks.values()))
+    joined, scaled, scalings = scale_blocks(blocks, scale, batch)
+    variances = {name: _variances(block, scalings[name]) for name, block in scaled.blocks.items()}
+    totals = np.array([each.sum() for each in variances.values()])
+    if not totals.any():
         raise InputError("No feature varies between samples, so there are no modules to find. Check the blocks.")
     chosen = dict.fromkeys(scalings, 1.0)
     if not isinstance(weights, str):
-        variances = [float(moments.count[span] @ moments.deviation[span] ** 2) * data.scale**2 for span in spans]
         peaks = [float(np.nanmax(each.high)) if each.method == "none" else 1.0 for each in scalings.values()]
-        chosen = dict(zip(chosen, balance_blocks(np.array(variances), np.array(peaks)).tolist(), strict=True))
-        chosen |= weights or {}
-    if set(chosen.values()) != {1.0} or len(chosen) > len(scalings):
-        data = replace(data, panels=())  # Frees the first copy before the second is made.
-        data = scaled.to_masked(chosen)
-        moments = feature_moments(data)
-    return Prepared(joined, scalings, {name: float(weight) for name, weight in chosen.items()}, data, moments, spans)
+        chosen = dict(zip(chosen, balance_blocks(totals, np.array(peaks)).tolist(), strict=True))
+        chosen |= {name: float(weight) for name, weight in (weights or {}).items()}
+    data = weigh_blocks(scaled, scalings, chosen)
+    sketch = _sketch(scaled, scalings, variances, chosen)
+    return Prepared(joined, scalings, chosen, data, feature_moments(data), block_spans(scalings), sketch)
 
 
-def balance_blocks(variances: NDArray[np.float64], peaks: NDArray[np.float64]) -> NDArray[np.float64]:
+def weigh_blocks(
+    scaled: JoinedBlocks, scalings: Mapping[str, BlockScaling], weights: Mapping[str, float]
+) -> MaskedData:
+    """The solver's copy of `scaled` blocks, in which a group of identical columns weighs as much as one."""
+    data = scaled.to_masked(weights)
+    roots = np.sqrt(np.concatenate([scaling.gains for scaling in scalings.values()]))
+    for panel in data.panels:
+        if (own := roots[panel.features].astype(np.float32)).min() == 1:
+            continue
+        if isinstance(panel.values, np.ndarray):
+            panel.values[...] *= own
+        else:
+            panel.values.data *= own[panel.values.indices]
+    return replace(data, roots=data.roots * roots)
+
+
+def balance_blocks(variances: Doubles, peaks: Doubles) -> Doubles:
     """Weights for blocks with these total `variances` about their features' means, and these largest values.
 
     A block that exceeds 1 is first brought into 0..1. Then one with eight times the variance of another gets half its
@@ -107,7 +153,25 @@ def balance_blocks(variances: NDArray[np.float64], peaks: NDArray[np.float64]) -
     return weights * variances.sum() / (weights @ variances)
 
 
-def block_spans(scalings: Mapping[str, BlockScaling]) -> list[slice]:
-    """Where each block's features lie among all."""
-    edges = np.cumsum([0, *(len(scaling.features) for scaling in scalings.values())]).tolist()
-    return list(map(slice, edges, edges[1:]))
+def _variances(block: LabelledBlock, scaling: BlockScaling) -> Doubles:
+    """(features,): each scaled feature's sum of squares about its mean."""
+    assert scaling.deviation is not None
+    count = sum((~np.isnan(block.values[rows])).sum(axis=0) for rows in row_slabs(block.values))
+    return count * ratio(scaling.deviation, np.abs(scaling.span)) ** 2 * scaling.gains
+
+
+def _sketch(
+    scaled: JoinedBlocks, scalings: dict[str, BlockScaling], variances: dict[str, Doubles], weights: dict[str, float]
+) -> Sketch:
+    """The features are evenly spaced in order of variance, and so do not depend on the order of the input."""
+    blocks, raised = {}, {}
+    for name, block in scaled.blocks.items():
+        most = int(np.clip(_SKETCH_CELLS // len(block.values), *_SKETCH_FEATURES))
+        order = np.argsort(-variances[name], kind="stable")
+        single = order[scalings[name].gains[order] == 1]
+        order = single if len(single) else order[:1]
+        kept = np.sort(order[np.linspace(0, len(order) - 1, min(most, len(order))).round().astype(int)])
+        whole = len(kept) == len(block.features)
+        blocks[name] = block if whole else block._replace(values=block.values[:, kept], features=block.features[kept])
+        raised[name] = weights[name] * len(order) / len(kept)
+    return Sketch(replace(scaled, blocks=blocks), raised)

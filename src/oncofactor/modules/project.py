@@ -11,12 +11,14 @@ import pandas as pd
 
 from oncofactor.errors import InputError, examples
 from oncofactor.modules.annotations import annotate_modules
-from oncofactor.modules.blocks import JoinedBlocks, join_blocks
+from oncofactor.modules.blocks import JoinedBlocks
 from oncofactor.modules.membership import PAPER_Z, standardise
 from oncofactor.modules.model import ModuleModel
 from oncofactor.modules.moments import ratio
-from oncofactor.modules.scaling import scale_new_samples
+from oncofactor.modules.preparation import weigh_blocks
+from oncofactor.modules.residuals import judge_samples, sample_errors
 from oncofactor.modules.scoring import score_samples
+from oncofactor.modules.values.platforms import match_cohort
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.runner import single_threaded_blas
@@ -26,17 +28,32 @@ log = logger(__name__)
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Projection(Result, report="projection_report"):
-    """New samples in a model's modules."""
+    """New samples in a model's modules.
+
+    Attributes
+    ----------
+    sample_factors : DataFrame
+        Samples by modules, on the scale of the fit's own; NaN for a sample with no data.
+    sample_members : DataFrame
+        `z` is against the samples of the fit or, by the rule "zscore", across the modules.
+    coverage : DataFrame
+        Samples by blocks: the share of the model's features that each sample has.
+    annotations : DataFrame or None
+    model : ModuleModel
+    sample_fit : DataFrame
+        Each sample's `error`, where 1 is usual, its `r2`, and its `fit`. One that is "poor" is in no module.
+    shifts : DataFrame
+        How far each block lies from the fit's, and whether it was `corrected`.
+    """
 
     sample_factors: pd.DataFrame
-    """Samples by modules, on the scale of the fit's own; NaN for a sample with no data."""
     sample_members: pd.DataFrame
-    """`z` is against the samples of the fit or, by the rule "zscore", across the modules."""
     coverage: pd.DataFrame
-    """Samples by blocks: the share of the model's features that each sample has."""
     annotations: pd.DataFrame | None
     model: ModuleModel
     joined: JoinedBlocks
+    sample_fit: pd.DataFrame
+    shifts: pd.DataFrame
 
     def filled(self, block: str) -> pd.DataFrame:
         """Any block of the model in its own units, predicted where not measured. See `model.held_out` for how well."""
@@ -47,6 +64,8 @@ class Projection(Result, report="projection_report"):
         tables = {
             "sample_factors": self.sample_factors,
             "sample_members": self.sample_members,
+            "sample_fit": self.sample_fit,
+            "shifts": self.shifts,
             "coverage": self.coverage,
             "held_out": self.model.held_out,
         }
@@ -58,6 +77,8 @@ class Projection(Result, report="projection_report"):
             "k": len(self.model.modules),
             "samples": len(self.sample_factors),
             "samples_in_a_module": int(self.sample_members["sample"].nunique()),
+            "samples_with_poor_fit": int((self.sample_fit["fit"] == "poor").sum()),
+            "blocks_corrected": list(dict.fromkeys(self.shifts["block"][self.shifts["corrected"].astype(bool)])),
             "blocks_used": self.coverage.columns[self.coverage.any()].tolist(),
         }
 
@@ -66,30 +87,64 @@ class Projection(Result, report="projection_report"):
         figures = self.headline()
         return (
             f"Projected {figures['samples']:,} samples onto {figures['k']} modules, from {len(figures['blocks_used'])} "
-            f"of the model's {self.coverage.shape[1]} blocks; {figures['samples_in_a_module']:,} are in a module."
+            f"of the model's {self.coverage.shape[1]} blocks; {figures['samples_in_a_module']:,} are in a module, and "
+            f"{figures['samples_with_poor_fit']:,} fit poorly."
+        ) + (
+            f"\nA platform's shift was removed from {examples(moved)}."
+            if (moved := figures["blocks_corrected"])
+            else ""
         )
 
 
 @noted
 def project_samples(
-    model: ModuleModel, blocks: Mapping[str, pd.DataFrame], *, annotations: pd.DataFrame | None = None
+    model: ModuleModel,
+    blocks: Mapping[str, pd.DataFrame],
+    *,
+    annotations: pd.DataFrame | None = None,
+    platform: str = "auto",
+    batch: pd.Series | None = None,
 ) -> Projection:
-    """Score new samples from any of the model's blocks and features, in the units that the model was fitted to."""
-    joined = join_blocks(blocks, model.features)
-    if apart := joined.describe_disjoint():
-        log.warning("%s. Each is projected as a sample of its own; if some are the same, use the same ids.", apart)
+    """Place new samples in fitted modules.
+
+    Parameters
+    ----------
+    model : ModuleModel
+    blocks : dict of DataFrame
+        Any of the model's blocks, as samples by any of its features.
+    annotations : DataFrame, optional
+        Indexed by sample; tested against the modules.
+    platform : {"auto", "correct", "keep"}
+        Whether each feature is given the mean and spread that it had in the fit. "auto" does so for a block of ten or
+        more samples that differs from the fit's by more than another mix of its modules could.
+    batch : Series, optional
+        Each sample's cohort, if there are several; each is judged and corrected on its own.
+
+    Returns
+    -------
+    Projection
+    """
     with single_threaded_blas:
-        data = scale_new_samples(joined, model.scalings).to_masked(model.weights)
+        joined, scaled, shifts = match_cohort(blocks, model.scalings, model.loadings, platform, batch)
+        data = weigh_blocks(scaled, model.scalings, model.weights)
         if not data.n_measured:
             raise InputError("The blocks have no value for any of the model's features.")
-        scores = score_samples(data, model.spans, model.loadings, model.ridge, model.links) * model.lengths
-    scores = scores.astype(model.loadings.dtype)
+        scores = score_samples(data, model.spans, model.loadings, model.ridge, model.links)
+        errors = sample_errors(data, model.scalings, scores, model.loadings)
+    if apart := joined.describe_disjoint():
+        log.warning("%s. Each is projected as a sample of its own; if some are the same, use the same ids.", apart)
+    scores = (scores * model.lengths).astype(model.loadings.dtype)
     scores[data.measured_per_sample == 0] = np.nan
     if len(empty := joined.samples[data.measured_per_sample == 0]):
         log.warning("Samples with no values get no factors: %s.", examples(empty))
-    factors = pd.DataFrame(scores, joined.samples, model.modules)
-    tests = None if annotations is None else annotate_modules(factors, annotations)
-    return Projection(factors, _members(model, factors), measured_shares(joined), tests, model, joined)
+    factors, coverage = pd.DataFrame(scores, joined.samples, model.modules), measured_shares(joined)
+    sample_fit = judge_samples(errors, model.error_limits, coverage)
+    poor = (sample_fit["fit"] == "poor").to_numpy()
+    if len(named := joined.samples[poor].difference(empty, sort=False)):
+        log.warning("Samples that the modules fit poorly are members of none: %s.", examples(named))
+    members = _members(model, factors[~poor])
+    tests = None if annotations is None else annotate_modules(factors[~poor], annotations)
+    return Projection(factors, members, coverage, tests, model, joined, sample_fit, shifts)
 
 
 def fill_block(model: ModuleModel, sample_factors: pd.DataFrame, joined: JoinedBlocks, name: str) -> pd.DataFrame:
@@ -98,6 +153,8 @@ def fill_block(model: ModuleModel, sample_factors: pd.DataFrame, joined: JoinedB
         raise InputError(f"There is no block {name!r}. The blocks are {examples(model.scalings, 20)}.")
     block = joined.blocks[name]
     values = model.reconstruct(sample_factors.to_numpy(), name).astype(np.result_type(block.values, np.float32))
+    if (units := model.scalings[name].units).shares is not None and len(block.values):
+        values[block.samples] *= np.nan_to_num(units.estimate_libraries(block.values) / units.library, nan=1)[:, None]
     values[block.samples] = np.where(np.isnan(block.values), values[block.samples], block.values)
     return pd.DataFrame(values, sample_factors.index, block.features)
 

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError
+from oncofactor.modules.blocks import upright
 from oncofactor.modules.consensus import align_restarts, find_consensus
 from oncofactor.modules.held_out import Errors, cell_errors
 from oncofactor.modules.preparation import Prepared, Weights, prepare_blocks
@@ -76,7 +77,7 @@ def rank_modules(
     if not given:
         raise InputError("There are no ranks to try. Give some, such as range(2, 11).")
     with single_threaded_blas:
-        prepared = prepare_blocks(blocks, scale, weights)
+        prepared = prepare_blocks(upright(blocks), scale, weights)
         prepared.check_ranks(given)
         tried = sorted(set(map(int, given)))
         settings = prepared.settings(n_restarts, ridge, overlap, solver, max_iter)
@@ -85,7 +86,7 @@ def rank_modules(
             for batch in _batches(tried, 4 * sum(prepared.data.shape) * settings.n_restarts)
             for fits in fit_joint(prepared.data, batch, settings, seed).values()
         ]
-        errors = cell_errors(prepared, tried, settings, seed)
+        errors = cell_errors(prepared.sketch, tried, settings, seed)
     table = pd.DataFrame(rows, dtype=float).astype({"modules_alive": int})
     table.insert(0, "k", tried)
     table["held_out_error"], table["standard_error"] = _compare(errors, np.array(list(prepared.weights.values())))

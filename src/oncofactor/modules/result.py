@@ -6,15 +6,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from oncofactor.modules.blocks import JoinedBlocks
 from oncofactor.modules.model import ModuleModel
 from oncofactor.modules.project import fill_block
+from oncofactor.modules.values.slabs import spaced
 from oncofactor.results import Result
+from oncofactor.runtime.runner import single_threaded_blas
+from oncofactor.stats.coexpression import COMPONENTS, principal_loadings
 
 ANNOTATION_FDR = 0.05
 
+_MOST_FEATURES_FOR_COMPONENTS, _SAMPLES_FOR_COMPONENTS = 70_000, 2000
 _MOST_LISTED = 6
 _MOST_ANNOTATIONS = 2
 
@@ -70,6 +75,19 @@ class Modules(Result, report="modules_report"):
             table[f"top_{block}"] = _lists(own["module"], own["feature"].tolist(), table.index, _MOST_LISTED)
         return table
 
+    @cached_property
+    def feature_components(self) -> pd.DataFrame:
+        """Each feature's correlation with its block's principal components, which says how features vary together."""
+        table = np.zeros((len(self.feature_factors), COMPONENTS))
+        for (name, block), span in zip(self.joined.blocks.items(), self.model.spans, strict=True):
+            if len(block.features) <= _MOST_FEATURES_FOR_COMPONENTS:
+                rows = block.values[spaced(len(block.values), _SAMPLES_FOR_COMPONENTS)]
+                with single_threaded_blas:
+                    found = principal_loadings(self.model.scalings[name].apply(rows).astype(np.float32, copy=False))
+                table[span, : found.shape[1]] = found
+        columns = [f"PC{number + 1}" for number in range(COMPONENTS)]
+        return pd.DataFrame(table.round(3) + 0.0, self.feature_factors.index, columns)
+
     def filled(self, block: str) -> pd.DataFrame:
         """A block in its own units, with every missing cell and row predicted. See `held_out` for how well."""
         return fill_block(self.model, self.sample_factors, self.joined, block)
@@ -83,6 +101,7 @@ class Modules(Result, report="modules_report"):
             "sample_factors": self.sample_factors,
             "feature_factors": self.feature_factors,
             "feature_contrasts": self.contrasts,
+            "feature_components": self.feature_components,
             "annotations": self.annotations,
             "blocks": self.blocks,
             "held_out": self.held_out,

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from oncofactor.modules.blocks import JoinedBlocks, join_blocks
-from oncofactor.modules.scaling import learn_scalings, scale_new_samples
+from oncofactor.modules.scaling import scale_blocks, scale_new_samples
 
 Blocks = Mapping[str, pd.DataFrame]
 
@@ -35,7 +35,7 @@ class BlockScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
 
     def fit(self, X: Blocks, y: Any = None) -> Self:
         """Learn each feature's range; `y` is ignored."""
-        self.scalings_ = learn_scalings(join_blocks(X, quiet=True), self.scale)
+        self.scalings_ = scale_blocks(X, self.scale, quiet=True).scalings
         return self
 
     def transform(self, X: Blocks) -> dict[str, pd.DataFrame]:

@@ -4,142 +4,280 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from oncofactor.errors import InputError, examples
-from oncofactor.modules.blocks import JoinedBlocks
+from oncofactor.arrays import Doubles, Floats, Integers
+from oncofactor.errors import InputError, examples, option
+from oncofactor.modules.blocks import JoinedBlocks, LabelledBlock, join_blocks
+from oncofactor.modules.values.batches import align_batches, number_batches
+from oncofactor.modules.values.screening import count_copies, is_discrete, stray_samples, without_codes
+from oncofactor.modules.values.slabs import column_spread, row_slabs
+from oncofactor.modules.values.units import Units, dose_units, learn_units, looks_linear
 from oncofactor.notes import logger
 
 log = logger(__name__)
 
-METHODS = ("minmax", "ic50", "reversed", "none")
+METHODS = {
+    "minmax": "minmax",
+    "ic50": "ic50",
+    "reversed": "reversed",
+    "none": "none",
+    "log": "minmax",
+    "counts": "minmax",
+    "log-ic50": "ic50",
+    "linear-ic50": "ic50",
+}
+"""What can be asked for, and how the values are scaled once they have their `Units`."""
 
-_LOW_MEANS_SENSITIVE = re.compile(r"ic[-_ .]?50|viabilit|auc(?![a-z])|(?<![a-z])auc", re.IGNORECASE)
-_CELLS_PER_SLAB = 1 << 20
+_LOW_MEANS_SENSITIVE = re.compile(
+    r"ic[-_ .]?50|(?<![a-z])(ln|log|p)?(ec|gi|gr|ac|lc|ld|ed)[-_ .]?50(?!\d)"
+    r"|viabilit|auc(?![a-z])|(?<![a-z])auc(?![kt])",
+    re.IGNORECASE,
+)
 # New data with more than this share of cells over half a range outside the old are in other units.
 _MOST_FAR_OUTSIDE = 0.25
 
 
 @dataclass(frozen=True)
 class BlockScaling:
-    """How one block is scaled, with each feature's extremes in the data that this was learned from."""
+    """How one block is scaled, and what its features were like, after `units`, in the data of the fit."""
 
     method: str
     features: pd.Index
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
+    low: Doubles
+    high: Doubles
     """(features,): NaN, like `low`, for a feature with no values."""
+    units: Units = field(default_factory=Units)
+    mean: Doubles | None = None
+    deviation: Doubles | None = None
+    """(features,) each. Without them no platform's shift is removed."""
+    copies: NDArray[np.int32] | None = None
+    """(features,): the size of each feature's group of identical columns, which counts as one feature."""
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS or not self.low.shape == self.high.shape == (len(self.features),):
+        arrays = (self.low, self.high, self.mean, self.deviation, self.copies, self.units.shares)
+        shapes = {array.shape for array in arrays if array is not None}
+        if self.method not in METHODS.values() or shapes != {(len(self.features),)}:
             raise ValueError("a block's scaling does not match its features")
 
-    def apply(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Scale (rows, features) `values`. A feature that was constant becomes 0; `none` may make no copy."""
+    def apply(self, values: NDArray[Any], libraries: Doubles | None = None) -> NDArray[Any]:
+        """Scale (rows, features) `values` that are in the block's own units."""
+        return self.rescale(self.units.apply(values, libraries))
+
+    def rescale(self, logs: NDArray[Any]) -> NDArray[Any]:
+        """Scale values that have been through `units`. A constant feature becomes 0; `none` may make no copy."""
         if self.method == "none":
-            return _as_in_a_file(values)
-        zero, span = self._zero_and_span()
-        divisor = np.where(span == 0, np.inf, span)
-        scaled = np.empty(values.shape, np.float32)
-        step = max(_CELLS_PER_SLAB // values.shape[1], 1)
-        for start in range(0, len(values), step):
-            scaled[start : start + step] = (
-                _as_in_a_file(values[start : start + step]) - zero
-            ) / divisor + 0.0  # Never -0.
+            return _as_in_a_file(logs)
+        zero, divisor = self._zero, np.where(self.span == 0, np.inf, self.span)
+        scaled = np.empty(logs.shape, np.float32)
+        for rows in row_slabs(logs):
+            scaled[rows] = (_as_in_a_file(logs[rows]) - zero) / divisor + 0.0  # Never -0.
         return scaled
 
-    def undo(self, scaled: NDArray[np.floating]) -> NDArray[np.floating]:
-        """(rows, features) scaled values in the block's own units."""
-        zero, span = self._zero_and_span()
-        return scaled * span + zero
+    def undo(self, scaled: Floats, *, clip: bool = False) -> Floats:
+        """(rows, features) scaled values in the block's own units; with `clip`, within the `limits`."""
+        logs = scaled * self.span + self._zero
+        return self.units.undo(np.clip(logs, *self.limits()) if clip else logs)
 
-    def limits(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def limits(self) -> tuple[Doubles, Doubles]:
         """(features,) each: the least and greatest value that the scaling was made for."""
         if self.method in ("minmax", "reversed"):
             return self.low, self.high
         return np.full_like(self.low, np.nanmin(self.low)), np.full_like(self.high, np.nanmax(self.high))
 
-    def _zero_and_span(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    @property
+    def span(self) -> Doubles:
+        """(features,): the change that a scaled value of 1 stands for; negative if the block is reversed."""
         low, high = self.limits()
         if self.method == "none":
-            return np.zeros_like(low), np.ones_like(low)
-        return (low, high - low) if self.method == "minmax" else (high, low - high)
+            return np.ones_like(low)
+        return high - low if self.method == "minmax" else low - high
+
+    @property
+    def gains(self) -> Doubles:
+        """(features,): what each feature's squared error is multiplied by within its block."""
+        return np.ones(len(self.features)) if self.copies is None else 1 / self.copies
+
+    @property
+    def _zero(self) -> Doubles:
+        low, high = self.limits()
+        return np.zeros_like(low) if self.method == "none" else low if self.method == "minmax" else high
 
 
-def learn_scalings(joined: JoinedBlocks, scale: Mapping[str, str] | None = None) -> dict[str, BlockScaling]:
-    """The scaling of each block: as `scale` names it, else `none` within 0..1 and `minmax` otherwise."""
+class ScaledBlocks(NamedTuple):
+    """The blocks that scalings were learned from."""
+
+    joined: JoinedBlocks
+    """In their own units, with codes for missing values masked and any batches aligned."""
+    scaled: JoinedBlocks
+    scalings: dict[str, BlockScaling]
+
+
+def scale_blocks(
+    blocks: Mapping[str, pd.DataFrame],
+    scale: Mapping[str, str] | None = None,
+    batch: pd.Series | None = None,
+    *,
+    quiet: bool = False,
+) -> ScaledBlocks:
+    """Join `blocks`, and scale each as `scale` names it or as its values call for.
+
+    With `batch`, indexed by sample, each feature of the measured blocks is made alike in all batches. Unless `quiet`,
+    a note says how the blocks overlap.
+    """
     if isinstance(scale, str):
         raise InputError(f"scale is {scale!r}. Give a dict with a method for each block that it names.")
-    scale = scale or {}
+    joined, scale = mask_codes(join_blocks(blocks, quiet=quiet)), scale or {}
     if unknown := [name for name in scale if name not in joined.blocks]:
         raise InputError(f"There is a scale for {examples(unknown)}, but the blocks are {examples(joined.blocks, 20)}.")
-    scalings = {}
+    batches = None if batch is None else number_batches(batch, joined.samples)
+    given, scaled, scalings = dict(joined.blocks), {}, {}
     for name, block in joined.blocks.items():
-        low, high = (_as_in_a_file(extreme.reduce(block.values)).astype(np.float64) for extreme in (np.fmin, np.fmax))
-        method = _choose_method(name, scale.get(name), float(np.nanmin(low)), float(np.nanmax(high)))
-        scalings[name] = BlockScaling(method, block.features, low, high)
-    return scalings
-
-
-def apply_scalings(joined: JoinedBlocks, scalings: Mapping[str, BlockScaling]) -> JoinedBlocks:
-    """Scale the blocks that `scalings` were learned from."""
-    scaled = {name: block._replace(values=scalings[name].apply(block.values)) for name, block in joined.blocks.items()}
-    return replace(joined, blocks=scaled)
+        table, how = blocks[name], _check_method(name, blocks[name], scale.get(name))
+        own = None if batches is None or is_discrete(block.values) else batches[block.samples]
+        if how != "none":
+            _refuse_strays(name, block, joined.samples, own)
+        units = _choose_units(name, table, block.values, how)
+        logs = units.apply(block.values, units.libraries_of(table))
+        if own is not None:
+            logs = _keep_bounds(align_batches(name, logs, own), logs, how)
+            given[name] = block._replace(values=units.undo(logs))
+        scalings[name] = _learn_scaling(name, block.features, logs, how, units)
+        scaled[name] = block._replace(values=scalings[name].rescale(logs))
+    return ScaledBlocks(replace(joined, blocks=given), replace(joined, blocks=scaled), scalings)
 
 
 def scale_new_samples(joined: JoinedBlocks, scalings: Mapping[str, BlockScaling]) -> JoinedBlocks:
-    """Scale other samples with the same features. A value that would fall below 0 becomes 0, with a note."""
+    """Scale other samples with the same features and in the same units, each without regard to the others."""
+    scaled = {}
+    for name, block in mask_codes(joined).blocks.items():
+        logs = scalings[name].units.apply(block.values)
+        check_range(name, logs, scalings[name])
+        scaled[name] = block._replace(values=floor_at_zero(name, scalings[name].rescale(logs), scalings[name]))
+    return replace(joined, blocks=scaled)
+
+
+def block_spans(scalings: Mapping[str, BlockScaling]) -> list[slice]:
+    """Where each block's features lie among all."""
+    edges = np.cumsum([0, *(len(scaling.features) for scaling in scalings.values())]).tolist()
+    return list(map(slice, edges, edges[1:]))
+
+
+def mask_codes(joined: JoinedBlocks) -> JoinedBlocks:
+    """The blocks with codes such as -999 made missing, and a note of each."""
+    blocks = dict(joined.blocks)
     for name, block in joined.blocks.items():
-        _check_units(name, block.values, scalings[name])
-    scaled = apply_scalings(joined, scalings)
-    for name, block in scaled.blocks.items():
-        if scalings[name].method != "none" and (count := np.count_nonzero(block.values < 0)):
-            log.info("Block %r: %s values lie past the zero end of the model's range, and count as 0.", name, count)
-            np.maximum(block.values, 0, out=block.values)
-    return scaled
+        peak = max(abs(float(extreme.reduce(block.values, axis=None, initial=0))) for extreme in (np.fmin, np.fmax))
+        if peak > float(np.finfo(np.float32).max):
+            raise InputError(f"Block {name!r} holds {peak:g}, which is too large. Rescale it.")
+        values, found = without_codes(block.values) if len(block.values) else (block.values, {})
+        blocks[name] = block._replace(values=values)
+        for code, count in found.items():
+            log.warning("Block %r: %g is taken as a code for a missing value, in %s cells.", name, code, f"{count:,}")
+    return replace(joined, blocks=blocks)
 
 
-def _as_in_a_file(values: NDArray[Any]) -> NDArray[Any]:
-    """Rounded to float32, as files are read, so that a table in memory gives the very same fit."""
-    if values.itemsize < 4:
-        return values
-    try:
-        with np.errstate(over="raise"):
-            return values.astype(np.float32, copy=False)
-    except FloatingPointError:
-        raise InputError(f"A block holds {np.nanmax(np.abs(values)):g}, which is too large. Rescale it.") from None
+def floor_at_zero(name: str, scaled: NDArray[Any], scaling: BlockScaling) -> NDArray[Any]:
+    """New samples' scaled values, with those below 0 made 0, and a note of how many they were."""
+    if not (count := np.count_nonzero(scaled < 0)):
+        return scaled
+    log.info("Block %r: %s values lie past the zero end of the model's range, and count as 0.", name, f"{count:,}")
+    return np.maximum(scaled, 0)
 
 
-def _choose_method(name: str, method: str | None, low: float, high: float) -> str:
-    if method is None and _LOW_MEANS_SENSITIVE.search(str(name)):
-        raise InputError(
-            f"Block {name!r} looks like a drug response in which low means sensitive, so unscaled it would list the "
-            f"drugs that a module resists. Give --scale {name}=ic50 to reverse it, or, if high already means "
-            f"sensitive, --scale {name}=minmax or {name}=none."
-        )
-    if method is None:
-        method = "none" if low >= 0 and high <= 1 else "minmax"
-        if method == "minmax":
-            log.info("Block %r runs from %.3g to %.3g: each feature is scaled to 0..1 (minmax).", name, low, high)
-    if method not in METHODS:
-        raise InputError(f"The scale of block {name!r} is {method!r}. Give one of {', '.join(METHODS)}.")
-    return method
-
-
-def _check_units(name: str, values: NDArray[Any], scaling: BlockScaling) -> None:
+def check_range(name: str, logs: NDArray[Any], scaling: BlockScaling) -> None:
+    """Refuse new values, after `units`, that lie mostly far from those of the fit."""
     low, high = scaling.limits()
     margin = np.where(high > low, (high - low) / 2, np.inf)
-    measured = values.size - np.count_nonzero(np.isnan(values))
-    far = np.count_nonzero(values < low - margin) + np.count_nonzero(values > high + margin)
+    measured = logs.size - np.count_nonzero(np.isnan(logs))
+    far = np.count_nonzero(logs < low - margin) + np.count_nonzero(logs > high + margin)
     # A lone value or two may be an outlier.
     if far > max(_MOST_FAR_OUTSIDE * measured, 2):
         raise InputError(
             f"Block {name!r} is not on the model's scale: {far / measured:.0%} of its values lie far outside what the "
-            f"model saw. It runs from {np.nanmin(values):.3g} to {np.nanmax(values):.3g}, and the model's data from "
+            f"model saw. It runs from {np.nanmin(logs):.3g} to {np.nanmax(logs):.3g}, and the model's data from "
             f"{np.nanmin(low):.3g} to {np.nanmax(high):.3g}. Give the same units and normalisation, or leave it out."
         )
+
+
+def _check_method(name: str, table: pd.DataFrame, how: str | None) -> str | None:
+    if how is not None and how not in METHODS:
+        raise InputError(f"The scale of block {name!r} is {how!r}. Give one of {', '.join(METHODS)}.")
+    labels = (str(name), PurePath(str(table.attrs.get("source", ""))).name)
+    in_columns = all(_LOW_MEANS_SENSITIVE.search(str(column)) for column in table.columns[:20])
+    if how is None and (in_columns or any(map(_LOW_MEANS_SENSITIVE.search, labels))):
+        raise InputError(
+            f"Block {name!r} looks like a drug response in which low means sensitive, so unscaled it would list the "
+            f"drugs that a module resists. Give {_scale_option(name, 'ic50')} to reverse it, or, if high already means "
+            f"sensitive, {_scale_option(name, 'minmax')}."
+        )
+    return how
+
+
+def _scale_option(name: str, how: str) -> str:
+    return option(f"--scale {name}={how}", f'scale={{"{name}": "{how}"}}')
+
+
+def _refuse_strays(name: str, block: LabelledBlock, samples: pd.Index, batches: Integers | None) -> None:
+    linear = looks_linear(block.values)
+    groups: list[Any] = [slice(None)] if batches is None or linear else [batches == each for each in np.unique(batches)]
+    for rows in groups:
+        values = block.values[rows]
+        stray = stray_samples(values, linear=linear)
+        if stray.any() or (not linear and batches is not None and looks_linear(values)):
+            odd = stray if stray.any() else np.ones(len(values), bool)
+            usual, named = np.nanmedian(np.fmax.reduce(block.values, axis=1)), samples[block.samples[rows][odd]]
+            raise InputError(
+                f"Block {name!r} has samples on another scale than the rest: {examples(named)}. They run from "
+                f"{np.nanmin(values[odd]):.3g} to {np.nanmax(values[odd]):.3g}, while a typical sample reaches "
+                f"{usual:.3g}. Give all samples as logarithms or none, in the same units, or leave these out."
+            )
+
+
+def _choose_units(name: str, table: pd.DataFrame, values: NDArray[Any], how: str | None) -> Units:
+    if how in ("log", "counts", "log-ic50") and not np.nanmin(values) >= 0 < np.nanmax(values):
+        raise InputError(f"Block {name!r} has negative values or only zeros, so no logarithm. Give it another scale.")
+    units = Units()
+    if how in (None, "log", "counts"):
+        units = learn_units(table, values, counts=None if how is None else how == "counts")
+    elif how in ("ic50", "log-ic50"):
+        units = dose_units(values, always=how == "log-ic50")
+    if units.offset is not None and how in (None, "ic50"):
+        kind = "linear values, which are" if units.shares is None else "counts or TPM, which are normalised and"
+        plain = _scale_option(name, "linear-ic50" if how else "minmax")
+        log.info("Block %r holds %s logged; %s would keep them as they are.", name, kind, plain)
+    return units
+
+
+def _keep_bounds(aligned: NDArray[np.float32], given: NDArray[Any], how: str | None) -> NDArray[np.float32]:
+    """Aligned values of a block that is used unscaled, such as fractions, back within its range."""
+    low, high = np.nanmin(given), np.nanmax(given)
+    return np.clip(aligned, low, high, out=aligned) if how == "none" or 0 <= low <= high <= 1 else aligned
+
+
+def _learn_scaling(name: str, features: pd.Index, logs: NDArray[Any], how: str | None, units: Units) -> BlockScaling:
+    low, high = (_as_in_a_file(extreme.reduce(logs)).astype(np.float64) for extreme in (np.fmin, np.fmax))
+    if how is None:
+        least, most = np.nanmin(low), np.nanmax(high)
+        how = "none" if least >= 0 and most <= 1 and units.offset is None else "minmax"
+        if how == "minmax":
+            log.info("Block %r runs from %.3g to %.3g: each feature is scaled to 0..1 (minmax).", name, least, most)
+    if (copies := count_copies(logs)) is not None:
+        log.warning(
+            "Block %r has identical columns, which cannot be separate measurements: %s. They count as one feature, "
+            "and are members of no module.",
+            *(name, examples(features[copies > 1], 3)),
+        )
+    _, mean, deviation = column_spread(_as_in_a_file(logs))
+    return BlockScaling(METHODS[how], features, low, high, units, mean, deviation, copies)
+
+
+def _as_in_a_file(values: NDArray[Any]) -> NDArray[Any]:
+    """Rounded to float32, as files are read, so that a table in memory gives the very same fit."""
+    return values if values.itemsize < 4 else values.astype(np.float32, copy=False)
