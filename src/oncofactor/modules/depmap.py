@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
-from oncofactor.modules.blocks import join_blocks
 from oncofactor.modules.encoding import gains_and_losses, merge_duplicates, one_hot
-from oncofactor.modules.scaling import learn_scalings
+from oncofactor.modules.scaling import scale_blocks
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 
@@ -167,6 +166,5 @@ def _sensitivity(screen: pd.DataFrame) -> pd.DataFrame:
 
 
 def _scaled(name: str, table: pd.DataFrame, how: str) -> pd.DataFrame:
-    joined = join_blocks({name: table})
-    values = learn_scalings(joined, {name: how})[name].apply(joined.blocks[name].values)
+    values = scale_blocks({name: table}, {name: how}).scaled.blocks[name].values
     return pd.DataFrame(values, table.index, table.columns, copy=False)

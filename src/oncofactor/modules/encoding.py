@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError, examples
+from oncofactor.modules.values.units import comparable
 from oncofactor.notes import logger
 from oncofactor.runtime.limits import plan
 from oncofactor.tables.sample_ids import is_normal_barcode, spellings
@@ -64,15 +65,22 @@ def gains_and_losses(values: pd.DataFrame, gain: float = 2, loss: float = -2) ->
 
 
 def most_variable(block: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The `count` features with the largest variance over their measured samples, in their own order."""
+    """The `count` features with the largest variance over their measured samples, in their own order.
+
+    Counts, TPM and other linear values are judged by their normalised logarithms, as a fit will use them. They are
+    returned as they are, and `attrs` keeps each sample's total over all features for that fit.
+    """
     if count < 1:
         raise InputError(f"Cannot keep {count} features. Give 1 or more.")
     if count >= block.shape[1]:
         return block
     step = max(_CELLS_PER_SLAB // len(block), 1)
-    slabs = (block.iloc[:, start : start + step].astype(np.float64) for start in range(0, block.shape[1], step))
+    logs, libraries = comparable(block)
+    slabs = (logs.iloc[:, start : start + step].astype(np.float64) for start in range(0, block.shape[1], step))
     variances = np.concatenate([slab.var().fillna(-1).to_numpy() for slab in slabs])
-    return block.iloc[:, np.sort(np.argsort(-variances, kind="stable")[:count])]
+    kept = block.iloc[:, np.sort(np.argsort(-variances, kind="stable")[:count])]
+    kept.attrs = block.attrs | libraries
+    return kept
 
 
 def merge_duplicates(block: pd.DataFrame, how: str) -> pd.DataFrame:
