@@ -1,8 +1,8 @@
 """The joint solver beside its peers, and the way from large files to a fit.
 
 A race gives the peer its usual run, and then times one start of ours, with no ridge and with its preparation, up to
-the first iteration at which it has the peer's squared error. Both sides have one thread. RcppML needs `Rscript` on the
-PATH.
+the first iteration at which it has the peer's squared error; the iterations on a sketch are in that time. Both sides
+have one thread. RcppML needs `Rscript` on the PATH.
 """
 
 import contextlib

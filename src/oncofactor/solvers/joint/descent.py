@@ -6,7 +6,7 @@ Everything here is on the scale of the panels, and the loadings are (features, k
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,14 @@ from oncofactor.solvers.joint import hals
 from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.joint.products import multiply, padded, zeros
 from oncofactor.solvers.joint.sides import Side, build_side
+from oncofactor.solvers.joint.sketch import LongSide, draw_sketch, find_long_side, order_lines
 
 # The penalties come in over these iterations: on a random start they would wipe out components that the data support.
 RIDGE_WARM_UP, _OVERLAP_WARM_UP = 4, 12
 _SAMPLES_PER_START = 8
 _SMALLEST_SQUARE = 1e-10
-_RELAXING_SWEEPS = 24
+_RELAXING_SWEEPS, _FILLING_SWEEPS = 24, 10
+_SKETCH_ITERATIONS = 40
 
 
 class Problem(NamedTuple):
@@ -33,6 +35,7 @@ class Problem(NamedTuple):
     features: Side
     places: NDArray[np.intp]
     """Each sample's rank by its values, so that a random start does not depend on the order of the input."""
+    long_side: LongSide | None = None
 
 
 class Start(NamedTuple):
@@ -54,27 +57,38 @@ class Iterate(NamedTuple):
 
 def pose(data: MaskedData) -> Problem:
     """Arrange `data` for any number of starts."""
-    keys = np.zeros(data.shape[0])
-    for panel in data.panels:
-        totals = panel.values.sum(axis=0, dtype=np.float64)
-        dense = isinstance(panel.values, np.ndarray)
-        keys[panel.samples] += np.einsum("ij,j->i", panel.values, totals) if dense else panel.values @ totals
-    samples, features = (build_side(data, transposed=transposed) for transposed in (False, True))
-    return Problem(data, samples, features, np.argsort(np.argsort(keys, kind="stable")))
+    order = order_lines(data, transposed=False)
+    return Problem(data, *_sides(data), np.argsort(order), find_long_side(data, order))
 
 
-def descend(problem: Problem, start: Start) -> Iterator[Iterate]:
-    """Yield after each iteration, for ever; the arrays are reused.
+def descend_from_sketch(problem: Problem, start: Start) -> Iterator[Iterate]:
+    """As `descend`, but where the data have a long side, from factors that were fitted to a sketch of it."""
+    side, k = problem.long_side, start.k
+    if side is None or not (size := side.sketch_size(k)):
+        return descend(problem, start)
+    sketch = draw_sketch(problem.data, side, size, start.seed)
+    places = problem.places if side.transposed else np.argsort(order_lines(sketch, transposed=False))
+    early = descend(Problem(sketch, *_sides(sketch), places), start)
+    _, scores, loadings = next(islice(early, _SKETCH_ITERATIONS, None))
+    split = _balance(np.ones(k), np.eye(k) * _gram(scores, k), np.eye(k) * _gram(loadings, k))
+    known = padded(scores[:, :k] * split if side.transposed else loadings[:, :k] / split)
+    whole, filled = problem.features if side.transposed else problem.samples, zeros(len(side.order), k)
+    whole.update(filled, whole.partners(known, k), start.ridge * _shape(k, start.overlap), _FILLING_SWEEPS)
+    return descend(problem, start, (known, filled) if side.transposed else (filled, known))
+
+
+def descend(problem: Problem, start: Start, factors: tuple[Singles, Singles] | None = None) -> Iterator[Iterate]:
+    """Yield after each iteration from `factors` or else from random ones, for ever; the arrays are reused.
 
     The penalty is least for one particular split of each component's size between its two factors. Instead of rescaling
     them, which would upset the extrapolation, the penalty is taken at ``scores * split`` and ``loadings / split``.
     """
     k = start.k
-    scores, loadings = _begin(problem, start)
+    scores, loadings = factors or _begin(problem, start)
     last_scores, last_loadings = scores.copy(), loadings.copy()
     momentum, ceiling, last = 0.5, 1.0, np.inf
     split, loading_gram, full = np.ones(k), _gram(loadings, k), _shape(k, start.overlap)
-    for iteration in count():
+    for iteration in count(_OVERLAP_WARM_UP if factors else 0):
         ridge = start.ridge * min(iteration / RIDGE_WARM_UP, 1)
         shape = _shape(k, start.overlap * min(iteration / _OVERLAP_WARM_UP, 1))
         push = momentum if iteration else 0.0
@@ -117,6 +131,10 @@ def relax(problem: Problem, scores: Floats, loadings: Floats, ridge: float) -> t
     penalty = ridge * np.diag(np.sqrt(squares[1] / squares[0]))
     problem.samples.update(scores, problem.samples.partners(loadings, k), penalty, _RELAXING_SWEEPS)
     return scores[:, :k], loadings[:, :k]
+
+
+def _sides(data: MaskedData) -> tuple[Side, Side]:
+    return build_side(data, transposed=False), build_side(data, transposed=True)
 
 
 def _begin(problem: Problem, start: Start) -> tuple[Singles, Singles]:

@@ -18,7 +18,16 @@ from oncofactor.arrays import Floats
 from oncofactor.errors import InputError
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_fits, single_threaded_blas, spawn_seeds
-from oncofactor.solvers.joint.descent import RIDGE_WARM_UP, Iterate, Problem, Start, descend, pose, relax
+from oncofactor.solvers.joint.descent import (
+    RIDGE_WARM_UP,
+    Iterate,
+    Problem,
+    Start,
+    descend,
+    descend_from_sketch,
+    pose,
+    relax,
+)
 from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.joint.multiplicative import multiplicative_updates
 from oncofactor.solvers.joint.products import padded
@@ -171,7 +180,7 @@ def _ridge(problem: Problem, settings: JointSettings, k: int) -> float:
 
 def _fit(shared: tuple[Problem, JointSettings], start: Start) -> JointFit:
     problem, settings = shared
-    iterates = (descend if settings.solver == "hals" else _multiply)(problem, start)
+    iterates = (descend_from_sketch if settings.solver == "hals" else _multiply)(problem, start)
     best, curve, converged = Iterate(np.inf, np.empty(0), np.empty(0)), [], False
     for latest in islice(iterates, settings.max_iter or ITERATIONS[settings.solver]):
         if latest.objective < best.objective:
