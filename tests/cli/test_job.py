@@ -3,6 +3,8 @@ import hashlib
 import pytest
 
 from oncofactor import __version__
+from oncofactor.discover import simulate_study
+from oncofactor.io import write_simulated_study
 from oncofactor.io.tables.writing import write_table
 from oncofactor.signatures.channels import mutation_type_table
 from oncofactor.signatures.simulation import invent_signatures
@@ -42,3 +44,17 @@ def test_bad_input_leaves_an_earlier_result_and_makes_no_folder(run, compare, tm
     assert "signatures.tsv" in refused.stderr
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
     assert not run(*compare, "-o", tmp_path / "new", status=2).folder.exists()
+
+
+def test_pathways_cannot_replace_the_fit_that_they_read(run, tmp_path):
+    write_simulated_study(simulate_study(), tmp_path)
+    fit = run("modules", "fit", tmp_path / "expression.tsv", "-k", 4, "--restarts", 2, "--no-report").folder
+    before = {path: path.read_bytes() for path in fit.iterdir()}
+    refused = run("biomarkers", "pathways", fit, "--sets", tmp_path / "pathways.gmt", "-o", fit, "--force", status=2)
+    assert "own input" in refused.stderr
+    assert {path: path.read_bytes() for path in fit.iterdir()} == before
+
+
+@pytest.mark.parametrize("option", ["--restarts", "--threads", "--seed"])
+def test_an_absurd_whole_number_is_refused(run, compare, option):
+    assert option in run("signatures", "extract", compare[2], "-k", 2, option, 10**30, status=2).stderr

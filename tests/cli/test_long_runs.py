@@ -5,12 +5,14 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from oncofactor.io.checkpoints import CheckpointFolder
 from oncofactor.io.tables.writing import write_table
 from oncofactor.runtime.runner import execution, run_fits
 from oncofactor.signatures.channels import mutation_type_table
@@ -74,11 +76,10 @@ def wait_until(condition):
     return found
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+@contextmanager
+def start_cluster(folder):
     """A scheduler and two worker processes on loopback."""
     distributed = pytest.importorskip("distributed")
-    folder = tmp_path_factory.mktemp("cluster")
     with ExitStack() as stack, (folder / "log").open("w") as log:
 
         def start(*arguments):
@@ -88,12 +89,18 @@ def cluster(tmp_path_factory):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", "0")
+        scheduler = start("scheduler", "--port", "0")
         address = wait_until(lambda: re.search(r"Scheduler at: +(\S+)", (folder / "log").read_text()))[1]
         workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
         client = stack.enter_context(distributed.Client(address, set_as_default=False))
         client.wait_for_workers(2, timeout=120)
-        yield address, workers, client
+        yield address, [*workers, scheduler], client
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with start_cluster(tmp_path_factory.mktemp("cluster")) as started:
+        yield started
 
 
 def test_threads_change_nothing(jobs, expected, run):
@@ -131,6 +138,34 @@ def test_a_killed_worker_changes_nothing(jobs, expected, cluster, tmp_path):
         workers[0].kill()
         assert process.wait(120) == 0
     assert tables(tmp_path) == expected["tune"]
+
+
+def test_a_lost_scheduler_is_one_line(jobs, tmp_path):
+    with start_cluster(tmp_path) as (address, (*_, scheduler), client):
+        command = [sys.executable, "-m", "oncofactor", *jobs["tune"], "--scheduler", address, "--quiet", "-o", "out"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
+            wait_until(lambda: all(client.processing().values()))
+            client.close()
+            scheduler.kill()
+            assert process.wait(120) == 1
+            assert re.fullmatch(r"Error: The Dask scheduler at \S+ was lost[^\n]*\n", process.stderr.read())
+
+
+def test_fits_of_an_input_that_was_then_corrected_are_not_taken_up(jobs, run, tmp_path, monkeypatch):
+    path = tmp_path / "rna.tsv"
+    path.write_bytes(Path(jobs["fit"][2]).read_bytes())
+    job, save = ["modules", "fit", path, "-k", 3, "--no-report", "-o", tmp_path / "out"], CheckpointFolder.save
+
+    def correct_save_and_stop(*arguments):
+        path.write_text(path.read_text().replace("\t0.1", "\t0.9"))
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("oncofactor.io.checkpoints.LONG_RUN_SECONDS", 0)
+        patch.setattr(CheckpointFolder, "save", correct_save_and_stop)
+        run(*job, status=130)
+    assert "other inputs" in run(*job, status=2).stderr
 
 
 @pytest.mark.parametrize(("how", "status"), [("SIGKILL", -9), ("SIGINT", 130)])

@@ -96,3 +96,12 @@ def test_a_result_that_holds_an_input_is_not_replaced(tmp_path):
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with OutputFolder(tmp_path, force=False), pytest.raises(InputError, match="Another run"):
         write(tmp_path, {"a.tsv": "1"})
+
+
+def test_an_input_that_changes_before_its_checksum_is_refused(tmp_path):
+    (source := tmp_path / "counts.tsv").write_text("old")
+    with OutputFolder(tmp_path / "out", force=False) as output:
+        output.inputs.add(source)
+        source.write_text("corrected")
+        with pytest.raises(InputError, match="changed while"):
+            output.inputs.checksums()

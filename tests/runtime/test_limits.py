@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from oncofactor.errors import InputError
-from oncofactor.runtime.limits import plan
+from oncofactor.runtime.limits import memory_limit, plan
 from oncofactor.runtime.runner import execution
 
 
@@ -17,3 +17,13 @@ def test_only_long_work_is_announced(caplog):
         plan("Short", seconds=1, memory=1e6)
         plan("Long", seconds=1200, memory=5e8)
     assert caplog.messages == ["Long: roughly 10 min on 2 threads, and 500 MB of memory."]
+
+
+@pytest.mark.parametrize(
+    ("allotted", "limit"), [("512", 2**29), ("1G", 2**30), ("700mb", 700 << 20), ("0", None), ("all", None)]
+)
+def test_slurms_memory_is_read_in_any_unit(monkeypatch, allotted, limit):
+    monkeypatch.delenv("SLURM_MEM_PER_NODE", raising=False)
+    whole = memory_limit.__wrapped__()
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", allotted)
+    assert memory_limit.__wrapped__() == (limit or whole)

@@ -132,7 +132,7 @@ def _common_options(seed: bool, cluster: bool, default_output: str | None) -> li
         ),
         click.Option(["--force"], is_flag=True, help="Replace a finished result in DIR."),
         click.Option(["--seed"], type=click.IntRange(0, 2**32 - 1), default=0, hidden=not seed, help="Random seed."),
-        click.Option(["--threads"], type=click.IntRange(1), help="Threads to use.  [default: the allotted CPUs]"),
+        click.Option(["--threads"], type=click.IntRange(1, 4096), help="Threads to use.  [default: the allotted CPUs]"),
         *[click.Option(["--scheduler"], metavar="ADDRESS", help="Run the fits on this Dask scheduler.")] * cluster,
         click.Option(["--no-report"], is_flag=True, help="Write no report or figures."),
         click.Option(["--figures"], type=NAMES, default="svg", callback=_formats, help="Any of svg, pdf and png."),

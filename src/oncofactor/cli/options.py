@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 MAX_RANKS = 200
+MAX_WHOLE_NUMBER = 10**8
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT_PATH = click.Path(exists=True, path_type=Path)
@@ -48,7 +49,10 @@ class ListOption(click.Option):
 
 
 class ListCommand(click.Command):
-    """Click gives an option one value, so `--sets A B` is passed on as `--sets A --sets B`."""
+    """Click gives an option one value, so `--sets A B` is passed on as `--sets A --sets B`.
+
+    A whole number that no option could use is refused here, before it overflows an array's type.
+    """
 
     def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
         lists = {flag for option in self.params if isinstance(option, ListOption) for flag in option.opts}
@@ -60,7 +64,12 @@ class ListCommand(click.Command):
             elif flag in lists and spread[-1] != flag:
                 spread.append(flag)
             spread.append(word)
-        return super().parse_args(context, spread)
+        rest = super().parse_args(context, spread)
+        for option in self.params:
+            value = context.params.get(option.name or "")
+            if isinstance(value, int) and abs(value) > MAX_WHOLE_NUMBER and option.name != "seed":
+                raise click.BadParameter(f"The limit is {MAX_WHOLE_NUMBER:,}.", context, option)
+        return rest
 
 
 RANKS = _Ranks()

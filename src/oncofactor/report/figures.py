@@ -25,10 +25,16 @@ _MORE_COLOURS = ("#332288", "#882255", "#44AA99", "#999933", "#AA4499", "#DDCC77
 
 def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **grid: Any) -> tuple[Figure, Any]:
     """A figure of that many inches and its axes, as `pyplot.subplots` gives them, but with no global state."""
+    figure = blank_figure(width, height)
+    return figure, figure.subplots(rows, columns, **grid)
+
+
+@styled
+def blank_figure(width: float, height: float, **options: Any) -> Figure:
+    """A figure of that many inches with no axes, which keeps the house style and which a notebook displays."""
     from oncofactor.report.canvas import StyledFigure
 
-    figure = StyledFigure(figsize=(width, height))
-    return figure, figure.subplots(rows, columns, **grid)
+    return StyledFigure(figsize=(width, height), **options)
 
 
 def colours(count: int) -> list[str]:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+import logging
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from typing import Any
 
 from oncofactor import __version__
@@ -31,25 +34,40 @@ def run_on_cluster(
     """
     try:
         from distributed import Client, KilledWorker, as_completed
+        from distributed.client import ClosedClientError
     except ImportError as error:
         raise InputError("A scheduler needs Dask. Install oncofactor with its `cluster` extra.") from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address!r}. Give the address that it printed.") from error
-    with client:
-        if not client.nthreads():
-            log.info("The scheduler has no workers yet; waiting for one.", extra={"transient": True})
-        shared = client.submit(_share, _Sealed(data), pure=False)
-        futures = client.map(
-            _run, [_Sealed((fit, task, __version__)) for task in tasks.values()], shared=shared, pure=False
-        )
-        positions = dict(zip((future.key for future in futures), tasks, strict=True))
-        try:
+    try:
+        with _quietly("distributed.client"), _quietly("distributed.batched"), client:
+            if not client.nthreads():
+                log.info("The scheduler has no workers yet; waiting for one.", extra={"transient": True})
+            shared = client.submit(_share, _Sealed(data), pure=False)
+            futures = client.map(
+                _run, [_Sealed((fit, task, __version__)) for task in tasks.values()], shared=shared, pure=False
+            )
+            positions = dict(zip((future.key for future in futures), tasks, strict=True))
             for future in as_completed(futures, loop=client.loop):
                 yield positions[future.key], future.result()
-        except KilledWorker as error:
-            raise InputError("Dask workers died repeatedly on one fit. Give them more memory and run again.") from error
+    except KilledWorker as error:
+        raise InputError("Dask workers died repeatedly on one fit. Give them more memory and run again.") from error
+    except (CancelledError, ClosedClientError, OSError) as error:
+        raise ConnectionError(f"The Dask scheduler at {address} was lost") from error
+
+
+@contextmanager
+def _quietly(library: str) -> Iterator[None]:
+    """Keep back a library's own log, in which a lost connection is a page of tracebacks."""
+    theirs = logging.getLogger(library)
+    level = theirs.level
+    theirs.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        theirs.setLevel(level)
 
 
 def _share(data: _Sealed) -> _Sealed:

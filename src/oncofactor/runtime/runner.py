@@ -19,6 +19,8 @@ from threadpoolctl import ThreadpoolController
 
 from oncofactor.errors import InputError
 
+MAX_FITS = 10**6
+
 Data = TypeVar("Data")
 Task = TypeVar("Task")
 Fit = TypeVar("Fit")
@@ -77,6 +79,8 @@ def spawn_seeds(seed: int | None, count: int) -> list[int]:
     """Independent 32-bit seeds. The first ones stay the same when `count` grows."""
     import numpy as np
 
+    if count > MAX_FITS:
+        raise InputError(f"{count:,} restarts or repeats are over the limit of {MAX_FITS:,}. Ask for fewer.")
     return [int(state) for state in np.random.SeedSequence(seed).generate_state(count)]
 
 

@@ -48,7 +48,5 @@ penalty_options = _together(
 )
 
 assay_option = _together(
-    click.option(
-        "--assay", type=click.Choice(["genome", "exome"]), default="genome", help="How the samples were sequenced."
-    )
+    click.option("--assay", metavar="genome|exome", default="genome", help="How the samples were sequenced.")
 )

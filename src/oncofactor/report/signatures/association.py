@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from oncofactor.report.biomarkers.survival import add_left_out
-from oncofactor.report.figures import GREY, PALETTE, heat_map, label, labels, new_figure, styled
+from oncofactor.report.figures import GREY, PALETTE, blank_figure, heat_map, label, labels, new_figure, styled
 from oncofactor.report.page import Page
 from oncofactor.signatures.exposures.association import AssociationResult
 
@@ -62,7 +62,7 @@ def association_figure(result: AssociationResult, signature: str, predictions: p
     if predictions is not None and (column := f"p_{signature}") in predictions:
         tracks["Probability"] = predictions[column][~predictions.index.duplicated()].reindex(shares.index)
     genes = pd.concat([leading, opposite])
-    figure = Figure(figsize=(10.5, 4.3))
+    figure = blank_figure(10.5, 4.3)
     grid = figure.add_gridspec(len(tracks) + 1, 2, width_ratios=[1, 1.9], height_ratios=[1] * len(tracks) + [4])
     _statistics(figure.add_subplot(grid[:, 0]), table, pd.concat([leading.head(MOST_LABELS), opposite]))
     for row, (name, values) in enumerate(tracks.items()):

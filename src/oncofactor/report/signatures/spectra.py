@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from oncofactor.report.figures import GREY, PALETTE, colours, label, labels, new_figure, styled
+from oncofactor.report.figures import GREY, PALETTE, blank_figure, colours, label, labels, new_figure, styled
 from oncofactor.signatures.channels import CHANNEL_SETS, complete_sets, recognise
 from oncofactor.signatures.spellings import SET_OF, SUBSTITUTIONS
 
@@ -152,7 +152,7 @@ def _panels(count: int, layout: _Layout) -> tuple[Figure, list[Axes]]:
     top = 0.5 if layout.kind in _HEADINGS else 0.32 if layout.kind else 0.1
     bottom = 0.2 + 0.075 * max(3, *map(len, layout.ticks))
     height = top + bottom + _PANEL * max(count, 1.5)
-    figure = Figure(figsize=(_WIDTH, height))
+    figure = blank_figure(_WIDTH, height)
     figure.set_layout_engine("none")
     margins = {"left": _LEFT / _WIDTH, "right": 1 - _RIGHT / _WIDTH, "top": 1 - top / height, "bottom": bottom / height}
     return figure, list(figure.subplots(count, squeeze=False, gridspec_kw={**margins, "hspace": 0.12})[:, 0])

@@ -200,7 +200,7 @@ def fit_model(data: LabelledCounts, settings: Settings, size: int, assay: str, s
         meanings=meanings.set_axis(names),
         class_exposures=found[order].set_axis(names, axis=1).groupby(real.labels["class"]).mean().reindex(data.classes),
         burdens=(burdens if data.are_counts else burdens * np.nan).reindex(data.classes),
-        assay=assay,
+        assay=check_assay(assay),
         classifier=fit_classifier(data, signatures, settings, size, seed) if data.are_counts else None,
     )
     exposures = shares(nnls(signatures, data.counts)) * data.counts.to_numpy().sum(axis=1, keepdims=True)
