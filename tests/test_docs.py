@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-TUTORIALS = [page for page in PAGES if page.name != "development.md" and BLOCK.search(page.read_text("utf-8"))]
+TUTORIALS = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def test_tutorial_runs(page, data, demo, tmp_path, monkeypatch):
     for example in (ROOT / "examples").iterdir():
         (tmp_path / "examples" / example.name).write_bytes(example.read_bytes())
     monkeypatch.chdir(tmp_path)
-    names = {}
+    names = {"__name__": "tutorial"}
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
