@@ -4,12 +4,13 @@ BLAS first copies the large operand into its own layout, and with so few columns
 arithmetic. On processors with AVX-512 a kernel multiplies the panel where it lies; elsewhere BLAS does the work.
 """
 
+import os
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen, config
+from numba.core import cgutils, codegen
 from numpy.typing import NDArray
 
 from oncofactor.arrays import Singles
@@ -17,7 +18,7 @@ from oncofactor.runtime.jit import kernel
 from oncofactor.solvers.joint.hals import LANES
 from oncofactor.solvers.joint.vectors import broadcast, multiply_add, operation
 
-WIDE_REGISTERS = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())
+WIDE_REGISTERS = "+avx512f" in (os.environ.get("NUMBA_CPU_FEATURES") or codegen.get_host_cpu_features())
 
 # 8 lines of 3 vectors take 24 of the 32 registers. A stretch of the factor this deep stays in the first-level cache.
 _LINES, _DEPTH = 8, 128
