@@ -255,3 +255,19 @@ def test_real_files_that_sigprofiler_misreads(data):
 
 def test_scarhrds_example(data):
     assert count(data / "tumours/examples/cn/scarhrd_test2_GRCh38.tsv.gz").scars.iloc[0].tolist() == [25, 35, 33, 93]
+
+
+def test_two_callers_of_one_tumour_count_each_junction_once(tmp_path):
+    junctions = simulate_rearrangements(2)
+    other = junctions[::2].assign(start1=junctions["start1"] + 30)
+    counts = count(save(junctions, tmp_path / "a.bedpe"), save(other, tmp_path / "b.bedpe"))
+    assert counts.sv32.equals(count_rearrangements(junctions))
+    assert dropped(counts) == {"duplicate": len(other)}
+
+
+def test_a_file_that_gives_nothing_is_left_out_beside_others(tmp_path, caplog):
+    total = save(SEGMENTS[["chrom", "start", "end", "total"]], tmp_path / "total.seg")
+    failed = vcf(tmp_path / "T.vcf", "1 100 . N <DEL> . LowQual SVTYPE=DEL;END=5000", samples="")
+    assert count(total, failed, known=["T"]).tables() == {}
+    assert "total copy number only" in caplog.text
+    assert "no SV32 of 'T'" in caplog.text

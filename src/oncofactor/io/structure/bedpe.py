@@ -31,7 +31,7 @@ _ENDS = {
     "start2": "start2 pos2 position2 start_b chr_to_bkpt posend",
 }
 _OTHERS = {
-    "sample": f"{SAMPLE_COLUMNS} icgc_sample_id",
+    "sample": SAMPLE_COLUMNS,
     "svclass": "svclass svtype type variant_type class",
     "strand1": "strand1 strand_a str1",
     "strand2": "strand2 strand_b str2",

@@ -20,7 +20,6 @@ _PLACE = {
     "start": "start startpos start_position start_position_bp start_bp loc.start chromstart chromosome_start",
     "end": "end endpos end_position end_position_bp end_bp loc.end chromend chromosome_end stop",
 }
-_SAMPLE = {"sample": f"{SAMPLE_COLUMNS} id"}
 # Tables of mutations or of genes may carry the copy number as a remark.
 _NOT_SEGMENTS = {"other": "ref alt reference_allele tumor_seq_allele2 mutated_from_allele hugo_symbol gene_id"}
 
@@ -38,7 +37,7 @@ LAYOUTS = {
         "total": "Tumour_TCN total.copy.number.inTumour",
         "minor": "Tumour_BCN minor.copy.number.inTumour",
     },
-    "FACETS": {"total": "tcn.em tcn", "minor": "lcn.em lcn"},
+    "FACETS": {"total": "tcn.em tcn", "minor": "lcn.em lcn", "sample": f"{SAMPLE_COLUMNS} ID"},
     "Sequenza": {"major": "A", "minor": "B", "total": "CNt"},
     "PURPLE": {"major": "majorAlleleCopyNumber majorAllelePloidy", "minor": "minorAlleleCopyNumber minorAllelePloidy"},
     "TITAN": {"major": "Corrected_MajorCN", "minor": "Corrected_MinorCN", "total": "Corrected_Copy_Number"},
@@ -63,7 +62,7 @@ def is_segment_table(header: list[str]) -> bool:
 def read_segment_table(path: Path, header: list[str], choices: Choices) -> Calls:
     """The segments of a file whose first row is `header`."""
     name, places = _layout(header) or ("ascatNgs", _HEADLESS)
-    cells = Cells(path, with_sample_column(places, header, choices.sample_column, path), header=places != _HEADLESS)
+    cells = Cells(path, with_sample_column(places, header, choices.sample_column, path), header=places is not _HEADLESS)
     major, minor, total = (cells.numbers(role) for role in ("major", "minor", "total"))
     columns = copy_columns(major if "major" in places else total - minor, minor, total, is_facets=name == "FACETS")
     if "subclone_minor" in places:
@@ -87,12 +86,13 @@ def _layout(header: list[str]) -> tuple[str, Places] | None:
     where = find_places(header, _PLACE)
     if len(where) < len(_PLACE) or find_places(header, _NOT_SEGMENTS):
         return None
-    where |= find_places(header, _SAMPLE)
+    where |= find_places(header, {"sample": SAMPLE_COLUMNS})
     for name, roles in LAYOUTS.items():
         places = find_places(header, roles)
         if "minor" in places and places.keys() & {"major", "total"}:
             return name, where | places
-    return ("total only", where) if find_places(header, _TOTAL_ONLY) else None
+    places = find_places(header, _TOTAL_ONLY)
+    return ("total only", where | find_places(header, {"sample": f"{SAMPLE_COLUMNS} ID"})) if places else None
 
 
 def _by_clone(cells: Cells, major: np.ndarray, minor: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """The catalogues and scar scores of many files, with an account of every row."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,8 @@ from oncofactor.signatures.variants.records import tally
 
 log = logger(__name__)
 
+_LOSSES = (Fate.FILTERED, Fate.GERMLINE, Fate.NOT_CARRIED, Fate.OTHER_CONTIG)
+
 Rows = tuple[pd.DataFrame, pd.MultiIndex]
 """A table with the columns file and sample, and all the pairs of those, even pairs that have no row."""
 
@@ -29,7 +32,7 @@ class StructureCounts:
     Attributes
     ----------
     cn48, sv32
-        Samples by channels, or None without such files.
+        Samples by channels, or None if no sample has any.
     scars
         Samples by loh, tai, lst and score, or None if no sample could be scored.
     records
@@ -75,24 +78,38 @@ class StructureCounts:
         return "\n".join(lines + [f"Dropped {n:,}: {FATES[fate]}." for fate, n in self.dropped().items()])
 
 
-def count_calls(segments: Rows | None, junctions: Rows | None, build: str | None) -> StructureCounts:
-    """Count the rows that the readers found. Those of `junctions` have a column fate."""
-    cn48 = sv32 = scars = None
-    records, part_genomes = [], pd.Index([])
+def count_calls(segments: Rows | None, junctions: Rows | None, build: str | None, *, alone: bool) -> StructureCounts:
+    """Count the rows that the readers found. Those of `junctions` have a column fate.
+
+    A file that gives nothing is left out with a warning, or refused if it is all that there is: `alone` says that no
+    other kind of file was given.
+    """
+    cn48 = sv32 = scars = pd.DataFrame()
+    records, problems, part_genomes = [], [], pd.Index([])
     if segments is not None:
         checked = check_segments(segments[0])
         records.append(_account(*segments, checked.fates))
-        _require_segments(records[-1])
+        problems += _lacking_segments(records[-1])
         cn48, scars = catalogue_segments(checked), tally_scars(checked, build)
         part_genomes = cn48.index.intersection(checked.samples[~covers_genome(checked)])
     if junctions is not None:
         sv32, fates = catalogue_rearrangements(junctions[0], junctions[0]["fate"].to_numpy())
         records.append(_account(*junctions, fates))
-        _require_somatic(records[-1])
-        sv32 = sv32.reindex(junctions[1].unique("sample"), fill_value=0)
+        lost = records[-1][list(map(_column, _LOSSES))].sum(axis=1)
+        emptied = ((lost > 0) & (lost == records[-1]["read"])).groupby("sample", sort=False).transform("all")
+        problems += _lacking_junctions(records[-1][emptied])
+        sv32 = sv32.reindex(emptied[~emptied].index.unique("sample"), fill_value=0)
+    for problem in problems:
+        if alone and cn48.empty and sv32.empty:
+            raise InputError(problem)
+        log.warning("%s", problem)
     table = pd.concat(records).reset_index()
     table = table.drop(columns=[name for name in map(_column, FATES) if not table[name].any()])
-    return StructureCounts(cn48, sv32, scars if scars is not None and len(scars) else None, table, part_genomes)
+    return StructureCounts(_or_none(cn48), _or_none(sv32), _or_none(scars), table, part_genomes)
+
+
+def _or_none(table: pd.DataFrame) -> pd.DataFrame | None:
+    return None if table.empty else table
 
 
 def _samples(table: pd.DataFrame) -> str:
@@ -110,25 +127,28 @@ def _account(table: pd.DataFrame, pairs: pd.MultiIndex, fates: Integers) -> pd.D
     return pd.DataFrame(np.column_stack([counts.sum(axis=1), counts]), pairs, names)
 
 
-def _require_segments(records: pd.DataFrame) -> None:
+def _lacking_segments(records: pd.DataFrame) -> Iterator[str]:
     by_file = records.groupby("file", sort=False).sum()
-    for file, account in by_file[by_file["counted"] + by_file[_column(Fate.DUPLICATE)] == 0].iterrows():
-        if account[_column(Fate.NO_ALLELES)]:
-            raise InputError(
-                f"{file} has total copy number only. CN48 and the scar scores need that of each allele: give the "
-                "segments of an allele-specific caller such as ASCAT or FACETS, or of CNVkit's `call --vcf`."
-            )
-        raise InputError(f"{file} has no segment on the chromosomes 1 to 22, X or Y. Check that it is whole.")
+    unused = by_file[by_file["counted"] + by_file[_column(Fate.DUPLICATE)] == 0]
+    total_only = unused[_column(Fate.NO_ALLELES)] > 0
+    if total_only.any():
+        yield (
+            f"{_files(unused.index[total_only])}: total copy number only. CN48 and the scar scores need that of each "
+            "allele: give the segments of a caller such as ASCAT or FACETS, or of CNVkit's `call --vcf`."
+        )
+    if not total_only.all():
+        yield f"{_files(unused.index[~total_only])}: no segment on the chromosomes 1 to 22, X or Y. Is it whole?"
 
 
-def _require_somatic(records: pd.DataFrame) -> None:
-    """A quiet tumour may have a few calls that all fail. With nothing else to go by, they are no evidence of that."""
-    reasons = [Fate.FILTERED, Fate.GERMLINE, Fate.NOT_CARRIED, Fate.OTHER_CONTIG]
-    lost = records[list(map(_column, reasons))].sum(axis=1)
-    emptied = records[(lost > 0) & (lost == records["read"])]
+def _lacking_junctions(emptied: pd.DataFrame) -> Iterator[str]:
     if len(emptied):
-        why = " or ".join(FATES[fate] for fate in reasons if emptied[_column(fate)].any())
-        message = f"Every structural variant of {examples(emptied.index.unique('file'), 3)} was dropped ({why})."
-        if len(emptied) == len(records):
-            raise InputError(f"{message} Check the normal, leave the file out, or use {option('--keep-filtered')}.")
-        log.warning("%s %s are counted as having none.", message, examples(emptied.index.unique("sample"), 3))
+        why = " or ".join(FATES[fate] for fate in _LOSSES if emptied[_column(fate)].any())
+        yield (
+            f"{_files(emptied.index.unique('file'))}: every structural variant was dropped ({why}), so there is no "
+            f"SV32 of {examples(emptied.index.unique('sample'), 3)}. Check which sample is the normal, or use "
+            f"{option('--keep-filtered')}."
+        )
+
+
+def _files(files: pd.Index) -> str:
+    return str(files[0]) + f" and {len(files) - 1:,} more" * (len(files) > 1)

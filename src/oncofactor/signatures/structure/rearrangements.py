@@ -2,8 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
-from oncofactor.arrays import Integers
+from oncofactor.arrays import Flags, Integers
 from oncofactor.errors import InputError, examples
 from oncofactor.notes import noted
 from oncofactor.signatures.spellings import SV32
@@ -26,7 +27,7 @@ DELETION, DUPLICATION, INVERSION, TRANSLOCATION, NO_JUNCTION = range(5)
 
 _WORDS = {
     DELETION: "del deletion",
-    DUPLICATION: "dup duplication tandemduplication duptandem tds td",
+    DUPLICATION: "dup duplication tandemduplication tandemdup duptandem tds td",
     INVERSION: "inv inversion h2hinv t2tinv inv3 inv5",
     TRANSLOCATION: "tra trans translocation ctx bnd",
     NO_JUNCTION: "ins insertion sgl inf cnv",
@@ -34,6 +35,7 @@ _WORDS = {
 _TYPES = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 _SHORTEST = 1000
 _ODD_REPEATS = 0.05
+_CALLERS_DIFFER = 500
 _MOST_ALU = 100
 _SPANS = np.array([1e4, 1e5, 1e6, 1e7])
 
@@ -112,18 +114,30 @@ def _distinct(table: pd.DataFrame, rows: Integers, sample: Integers, places: Int
 
     A caller may report two events between the same places, so the odd repeat within one listing is kept.
     """
+    if "file" in table:
+        file = pd.factorize(table["file"].iloc[rows], sort=True)[0]
+        rows = rows[~_in_earlier_file(file, sample[rows], places[:, rows], kind[rows])]
     ends = 2 * places[:, rows]
     for end, name in zip(ends, ("strand1", "strand2"), strict=True):
         if column := find_column(table, name):
             end += table[column].isin(["-"]).to_numpy()[rows]
-    file = pd.factorize(table["file"], sort=True)[0][rows] if "file" in table else 0
-    columns = (ends.min(axis=0), ends.max(axis=0), kind[rows], 2 * file + (ends[0] > ends[1]))
+    columns = (ends.min(axis=0), ends.max(axis=0), kind[rows], ends[0] > ends[1])
     order = sort_rows(*columns)
     *junction, listing = (column[order] for column in columns)
     first, own = changes(*junction), sample[rows[order]]
     repeat = ~first & (listing == listing[first][np.cumsum(first) - 1])
     is_odd = np.bincount(own, repeat) <= _ODD_REPEATS * np.bincount(own, first)
     return rows[order[first | (repeat & is_odd[own])]]
+
+
+def _in_earlier_file(file: Integers, sample: Integers, places: Integers, kind: Integers) -> Flags:
+    """Which junctions an earlier file of the sample has too, as nearly as two callers agree."""
+    first = np.full(sample.max(initial=0) + 1, file.max(initial=0))
+    np.minimum.at(first, sample, file)
+    rows = np.flatnonzero(np.isin(sample, sample[file > first[sample]]))
+    points = np.column_stack([*np.sort(places[:, rows], axis=0), 2 * _CALLERS_DIFFER * kind[rows]])
+    one, other = rows[KDTree(points).query_pairs(_CALLERS_DIFFER, p=np.inf, output_type="ndarray").T]
+    return np.isin(np.arange(len(file)), np.where(file[one] > file[other], one, other)[file[one] != file[other]])
 
 
 def _refuse_germline(samples: pd.Index, sample: Integers, span: Integers) -> None:

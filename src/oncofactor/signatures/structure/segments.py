@@ -121,12 +121,12 @@ def check_segments(table: pd.DataFrame) -> Segments:
 
 
 def _copies(table: pd.DataFrame, column: str) -> Doubles:
-    """Rounded, with estimates just below zero as zero."""
+    """Rounded. Estimates just below zero are zero, and -1 or less stands for unknown."""
     values = numbers(table, column)
     if (absurd := values > _MOST_COPIES).any():
         row = int(np.argmax(absurd))
         raise InputError(f"{locate(table, row)}: {values[row]:g} is no number of copies. Check the column {column}.")
-    return np.floor(np.maximum(values, 0) + 0.5)
+    return np.where(values > -1, np.floor(np.maximum(values, 0) + 0.5), np.nan)
 
 
 def _alleles(table: pd.DataFrame, one: str, other: str) -> tuple[Integers, Integers]:
