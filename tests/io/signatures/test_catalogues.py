@@ -76,8 +76,8 @@ def test_a_column_of_remarks_is_left_out(layouts, tmp_path):
 def test_assays(tmp_path):
     (tmp_path / "assays.csv").write_text("id,note,Assay\na,x,WGS\nb,y,exome\n")
     assert read_assays(tmp_path / "assays.csv").to_dict() == {"a": "genome", "b": "exome"}
-    (tmp_path / "assays.csv").write_text("sample,assay\na,WGS\nb,panel\n")
-    with pytest.raises(InputError, match=r"line 3.*panel"):
+    (tmp_path / "assays.csv").write_text("sample,assay\na,WGS\nb,array\n")
+    with pytest.raises(InputError, match=r"line 3.*array"):
         read_assays(tmp_path / "assays.csv")
 
 

@@ -246,6 +246,12 @@ def test_catalogues_equal_sigprofilers_which_ignores_filters(data, name):
     assert np.array_equal(ours.sort_index(), expected.sort_index())
 
 
+def test_battenberg_equals_sigprofiler(data):
+    folder = data / "tumours/examples/cn"
+    expected = pd.read_csv(folder / "battenberg.expected_cn48.tsv", sep="\t").T  # The first sample has lost its name.
+    assert np.array_equal(count(folder / "battenberg.tsv.gz").cn48, expected)
+
+
 def test_real_files_that_sigprofiler_misreads(data):
     pcawg = count(data / "tumours/sv/pcawg_ovary_liver.bedpe.gz").sv32
     assert np.array_equal(pcawg, read_catalogue(data / "tumours/sv/pcawg_ovary_liver_sv32.tsv.gz").loc[pcawg.index])

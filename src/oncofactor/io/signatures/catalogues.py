@@ -8,19 +8,19 @@ import pyarrow.compute as pc
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
-from oncofactor.io.tables.layout import NUMBER, read_layout
+from oncofactor.io.tables.layout import read_layout
 from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
 from oncofactor.notes import logger, noted
 from oncofactor.signatures.assay import ASSAYS, check_assay
 from oncofactor.signatures.channels import check_catalogue, complete_sets, count_channels, recognise
 from oncofactor.signatures.fitting.reference import check_signatures
 from oncofactor.tables.columns import column_key, find_column, require_column
+from oncofactor.tables.numbers import NUMBER
+from oncofactor.tables.orientation import Certainty, orient
 
 log = logger(__name__)
 
-_ROW_HEADINGS = ("sample", "samples", "sampleid", "samplename", "tumorsamplebarcode", "signature", "signatures")
 _NUMBERED_LABELS = ("indelsize", "repeatmhsize")  # PCAWG's indels
-_CHANNEL_HEADINGS = ("mutationtype", "mutationtypes", "type", "channel", "channels")
 _SCARS = {"loh": ("loh", "hrd_loh", "HRD"), "tai": ("tai", "ntai", "Telomeric AI"), "lst": ("lst",)}
 _THOUSANDS_POINT = r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
 
@@ -40,13 +40,12 @@ def read_catalogue(path: PathLike) -> pd.DataFrame:
     """
     table = _read_numbers(path)
     _refuse_thousands_points(table, path)
-    heading = column_key(str(table.index.names[0]))
-    table = table.set_axis(_row_names(table.index))
-    in_rows, in_columns = count_channels(table.index), count_channels(table.columns)
-    if in_rows > in_columns or (in_rows == in_columns and heading not in _ROW_HEADINGS):
+    table = table.set_axis(_row_names(table.index).rename(table.index.names[0]))
+    transposed, certainty = orient(table, features=count_channels)
+    if certainty == Certainty.NONE:
+        log.info("%s has no standard channels. Its rows, %s, are taken as channels.", path, examples(table.index, 3))
+    if transposed or certainty == Certainty.NONE:
         table = table.T
-        if not in_rows and heading not in _CHANNEL_HEADINGS:
-            log.info("%s has no standard channels. Its rows, %s, are taken as channels.", path, examples(table, 3))
     table.attrs["source"] = str(path)
     table = check_catalogue(table)
     others = [name for name, channel in zip(table.columns, recognise(table.columns), strict=True) if not channel]

@@ -72,9 +72,23 @@ def spectra_figure(
 ) -> Figure:
     """One panel for each row of `spectra` (signatures or samples by channels).
 
-    The standard channel sets get their usual plots, and finer channels are summed into those; any others get plain
-    bars. `spread` (low, high) draws error bars and `overlay` draws dots; both are laid out like `spectra`. `notes`
-    adds text to the name of a panel. Rows that sum to 1 are shown in percent.
+    Parameters
+    ----------
+    spectra
+        The standard channel sets get their usual plots, and finer channels are summed into those; any others get plain
+        bars. Rows that sum to 1 are shown in percent.
+    spread
+        The low and high ends of error bars, laid out like `spectra`.
+    overlay, overlay_label
+        Values to draw as dots, laid out like `spectra`, and their name.
+    notes
+        Text to add to the name of a panel, by row.
+    ylabel
+        In place of the unit.
+
+    Returns
+    -------
+    Figure
     """
     layout = _layout(spectra.columns)
     in_percent = bool(np.allclose(spectra.sum(axis=1).replace(0, 1), 1, atol=0.02) and spectra.max(axis=None) < 1)
@@ -227,10 +241,21 @@ def _draw_ticks(axes: Axes, layout: _Layout) -> None:
 
 @styled
 def exposures_figure(exposures: pd.DataFrame, *, groups: "pd.Series | None" = None, shares: bool = True) -> Figure:
-    """Stacked bars of samples by signatures, as shares or in mutations, in blocks by `groups` (indexed by sample).
+    """Stacked bars of the signatures in each sample, ordered by their largest signature.
 
-    Samples are ordered by their largest signature. Beyond the 16 largest, signatures are shown together, and beyond
-    1,000 samples each bar is the mean of a few neighbours.
+    Parameters
+    ----------
+    exposures
+        Samples by signatures. Beyond the 16 largest, signatures are shown together, and beyond 1,000 samples each bar
+        is the mean of a few neighbours.
+    groups
+        The block of each sample.
+    shares
+        Whether to show shares, or else mutations.
+
+    Returns
+    -------
+    Figure
     """
     values = exposures.fillna(0).astype(np.float64)
     if shares:

@@ -85,7 +85,8 @@ def count_calls(segments: Rows | None, junctions: Rows | None, build: str | None
     other kind of file was given.
     """
     cn48 = sv32 = scars = pd.DataFrame()
-    records, problems, part_genomes = [], [], pd.Index([])
+    problems: list[str] = []
+    records, part_genomes = [], pd.Index([])
     if segments is not None:
         checked = check_segments(segments[0])
         records.append(_account(*segments, checked.fates))

@@ -43,9 +43,15 @@ def kept_sides(table: pd.DataFrame, sample: Integers, size: Integers) -> tuple[F
             f"{locate(table, rows[np.argmax(unsure)])}: the file gives strands but no type, and does not show whether "
             "a deletion is + - (most callers) or + + (BRASS). Add a column svclass with DEL, DUP or INV."
         )
-    if (is_brass := odds > 0).any():
-        log.info("In %d of %d files without types, strands are as BRASS writes them.", is_brass.sum(), len(odds))
-    return first, second ^ is_brass[file]
+    if (by_columns := (odds > 0) & (odds - prior < _DECISIVE)).any():
+        log.warning(
+            "%s: the file gives no type, and by its columns a deletion is + +, as in BRASS. "
+            "If it is + -, add a column svclass with DEL, DUP or INV.",
+            locate(table, rows[np.argmax(by_columns)]),
+        )
+    elif (odds > 0).any():
+        log.info("The strands of %d of %d files show that a deletion is + +, as in BRASS.", (odds > 0).sum(), len(odds))
+    return first, second ^ (odds > 0)[file]
 
 
 def _evidence(pair: Integers, cell: Integers) -> Doubles:
