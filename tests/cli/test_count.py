@@ -3,6 +3,10 @@ import gzip
 import pandas as pd
 import pytest
 
+from oncofactor.io.variants.inputs import read_files
+from oncofactor.io.variants.request import Reading
+from oncofactor.signatures.variants.ledger import Ledger
+from oncofactor.signatures.variants.selection import Criteria
 from tests.variant_files import write_fasta, write_vcf
 
 KINDS = ["sbs96", "dbs78", "id83"]
@@ -46,20 +50,18 @@ def test_context_columns_need_no_genome(run, variants):
     assert "19 indels" in result.stderr
 
 
-def test_every_callers_file_parses_and_reconciles(run, variants):
-    genome = variants / "chr22/GRCh37_chr22_1-22000000.fa.gz"
-    result = run(
-        "signatures", "count", variants / "callers", "--genome", genome, "--keep-filters", "Tier1", "--no-report"
-    )
-    records = result.table("records")
-    assert records["read"].equals(records["counted"] + records.filter(like="dropped").sum(axis=1))
-    for path in (variants / "callers").iterdir():
+def test_every_callers_file_parses_and_reconciles(variants):
+    paths = sorted((variants / "callers").iterdir())
+    ledger = Ledger(read_files(paths, Reading(Criteria(["Tier1"])), {}))
+    records = ledger.table()
+    for path in paths:
         text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         lines = sum(not line.startswith(b"#") for line in text.splitlines()) - (".vcf" not in path.name)
         assert records.loc[records["file"] == str(path), "read"].sum() == lines
-    assert result.summary["filters"]["REJECT"] == 495
-    assert "Tier1" not in result.summary["filters"]
-    assert result.summary["records_dropped"]["germline"] == 450
+    assert ledger.failed_filters()["REJECT"] == 495
+    assert "Tier1" not in ledger.failed_filters()
+    somatic = sum(";SS=2;" in line and "\tPASS\t" in line for line in paths[-1].read_text().splitlines())
+    assert records.set_index("sample").loc["varscan", "counted"] == somatic
 
 
 def test_a_wrong_genome_leaves_no_result(run, variants, tmp_path):
@@ -69,9 +71,9 @@ def test_a_wrong_genome_leaves_no_result(run, variants, tmp_path):
     assert not (result.folder / "sbs96.tsv").exists()
 
 
-@pytest.mark.parametrize("genotype", ["0/1", "0/0"])
-def test_the_report_shows_names_as_text_with_or_without_mutations(run, tmp_path, genotype):
-    vcf = write_vcf(tmp_path / "s.vcf", [("1", 2, "C", "T", ".", genotype, "0/0")], samples=["<i>$x^$", "細胞"])
+@pytest.mark.parametrize("records", [1, 0])
+def test_the_report_shows_names_as_text_with_or_without_mutations(run, tmp_path, records):
+    vcf = write_vcf(tmp_path / "s.vcf", [("1", 2, "C", "T", ".", "0/1", "0/0")] * records, samples=["<i>$x^$", "細胞"])
     result = run("signatures", "count", vcf, "--genome", write_fasta(tmp_path / "g.fa", {"1": "ACGT"}))
     assert list(result.table("sbs96").columns[1:]) == ["<i>$x^$", "細胞"]
     assert "<i>$x" not in (result.folder / "report.html").read_text(encoding="utf-8")

@@ -257,7 +257,7 @@ def test_contexts_stand_in_for_a_genome_except_for_indels():
     assert found(counts.sbs96) == {"A[C>A]G": 3, "A[C>T]C": 1, "C[C>T]T": 1}
     assert (found(counts.dbs78), counts.id83) == ({"CC>TT": 1}, None)
     assert dropped(counts) == {"needs_genome": 1, "unknown_context": 1}
-    with pytest.raises(InputError, match="--genome"):
+    with pytest.raises(InputError, match="`genome`"):
         count_variants(frame.drop(columns="context"))
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from oncofactor.io.variants.mutations import count_variants
 from oncofactor.signatures.spellings import reverse_complement
-from oncofactor.signatures.variants import counting
+from oncofactor.signatures.variants import pool
 from oncofactor.signatures.variants.alleles import Change, Outcome, split_alleles
 from tests.variant_files import found, random_sequence, write_fasta
 
@@ -46,7 +46,7 @@ def count(folder, sequence, changes):
 
 @pytest.mark.parametrize("stretch", [500, 1 << 24])
 def test_every_indel_channel_agrees_with_the_oracle(tmp_path, monkeypatch, stretch):
-    monkeypatch.setattr(counting, "_STRETCH_SPAN", stretch)
+    monkeypatch.setattr(pool, "_STRETCH_SPAN", stretch)
     random = np.random.default_rng(0)
     sequence = "".join(random_sequence(random.integers(1, 9), seed) * random.integers(1, 10) for seed in range(1200))
     changes = list(random_changes(sequence, 20_000, 0))

@@ -15,6 +15,7 @@ from oncofactor.cli.options import INPUT_FILE, NAMES
 # The checksum of a whole human genome would take longer than the counting.
 _LARGEST_CHECKSUMMED_GENOME = 100_000_000
 
+_PASSED_ON = ("genome", "regions", "samples", "join", "sample_column", "min_vaf", "min_depth", "build")
 _OPTIONS = (
     click.option(
         "--genome",
@@ -25,10 +26,15 @@ _OPTIONS = (
     click.option("--regions", type=INPUT_FILE, metavar="BED", help="Count only the variants in these regions."),
     click.option("--keep-filtered", is_flag=True, help="Also count records that failed a filter or are germline."),
     click.option("--keep-filters", type=NAMES, help="FILTER values to accept besides PASS."),
+    click.option("--min-vaf", type=click.FloatRange(0, 1), default=0, help="Lowest allele fraction in the tumour."),
+    click.option(
+        "--min-depth", type=click.IntRange(0, 10**9), default=0, help="Fewest reads at the site in the tumour."
+    ),
     click.option("--samples", type=INPUT_FILE, metavar="SHEET", help="A table with the columns sample and file."),
     click.option("--join", is_flag=True, help="Files whose names differ only in snv or indel are one sample."),
     click.option("--sample-column", metavar="NAME", help="The column that names the sample in a table of variants."),
     click.option("--normal", "normals", type=NAMES, help="VCF columns that are normals, if the file does not say."),
+    click.option("--build", metavar="GRCh37|GRCh38", help="The genome build of segments, if they do not show it."),
 )
 
 
@@ -37,7 +43,7 @@ def variant_options(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def gather(job: Job, **options: Any) -> None:
-        variants = {name: options.pop(name) for name in ("genome", "regions", "samples", "join", "sample_column")}
+        variants = {name: options.pop(name) for name in _PASSED_ON}
         every, some = options.pop("keep_filtered"), options.pop("keep_filters")
         variants |= {"keep_filtered": every or some or False, "normals": options.pop("normals") or ()}
         if variants["genome"] and (genome := Path(variants["genome"])).stat().st_size <= _LARGEST_CHECKSUMMED_GENOME:

@@ -1,6 +1,6 @@
-"""Variants in tables: MAF, ICGC, or any with columns for chromosome, position, REF and ALT."""
+"""Variants in tables: MAF, ICGC, VEP, or any with columns for chromosome, position, REF and ALT."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,68 +8,58 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncofactor.arrays import Integers
+from oncofactor.arrays import Doubles, Flags, Integers
 from oncofactor.errors import InputError, examples
-from oncofactor.io.files import PathLike
-from oncofactor.io.tables.layout import NoRowsError
-from oncofactor.io.tables.reading import read_batches, read_header
+from oncofactor.io.tables.reading import TextBatch
+from oncofactor.io.variants.effects import make_effects
 from oncofactor.io.variants.positions import parse_positions
-from oncofactor.io.variants.vcf import UNNAMED
-from oncofactor.signatures.variants.alleles import Outcome
-from oncofactor.signatures.variants.records import Labels, Records
+from oncofactor.io.variants.request import Reading
+from oncofactor.io.variants.sample_names import is_placeholder
+from oncofactor.io.variants.table_layouts import NAMES, SITE, Columns, as_maf, is_vep, place_columns
+from oncofactor.signatures.variants.reads import Support, to_amounts
+from oncofactor.signatures.variants.records import UNNAMED, Labels, Records
+from oncofactor.signatures.variants.selection import is_in_normal, judge_table_rows
 from oncofactor.tables.columns import column_key
 
-# The names of each column, best first, without case or punctuation.
-_NAMES = {
-    "chromosome": "chromosome chrom chr contig seqnames chromosomename",
-    "position": "startposition chromosomestart pos position posstart startpos start",
-    "ref": "referenceallele referencegenomeallele ref reference refallele",
-    "alt": "tumorseqallele2 mutatedtoallele alt alternateallele alternativeallele altallele alternate variantallele "
-    "tumorallele mutantallele mut tumorseqallele1",
-    "other_alt": "tumorseqallele1",
-    "sample": "tumorsamplebarcode icgcsampleid sample sampleid samplename samples tumorsample tumoursample tumor "
-    "tumour tumorid tumourid modelid depmapid icgcdonorid cellline patientid patient donorid donor caseid",
-    "filter": "filter filters",
-    "context": "context refcontext trinucleotide trinucleotidecontext trinuc reftri flankingbps sequencecontext",
-    "status": "mutationstatus",
-}
-_REQUIRED = ("chromosome", "position", "ref", "alt")
+Locate = Callable[[int], str]
 
 
-def _place_columns(names: Sequence[object], sample_column: str | None = None) -> dict[str, int]:
-    """The place of each column that a table of variants may have."""
-    keys = [column_key(str(name)) for name in names]
-    known = {role: aliases.split() for role, aliases in _NAMES.items()}
-    if sample_column is not None:
-        known["sample"] = [column_key(sample_column)]
-    found = {role: [keys.index(alias) for alias in aliases if alias in keys] for role, aliases in known.items()}
-    return {role: places[0] for role, places in found.items() if places}
+def wanted_columns(reading: Reading) -> Callable[[str], bool]:
+    """Tells by its name whether a column is needed."""
+    unneeded = [
+        *["chromosome", "position"] * reading.for_genes,
+        *["context"] * (reading.has_genome or not reading.for_counts),
+        *["gene", "consequence", "exonic", "region", "vep_gene"] * (not reading.with_genes),
+        *["vaf"] * (not reading.with_support),
+    ]
+    wanted = {alias for role, aliases in NAMES.items() if role not in unneeded for alias in aliases.split()}
+    wanted.add(column_key(reading.sample_column or "sample"))
+    return lambda name: column_key(name) in wanted
 
 
-def looks_like_variants(names: Sequence[object]) -> bool:
-    """Whether a header has most of the columns that variants need."""
-    return len(_place_columns(names).keys() & _REQUIRED) >= 3
-
-
-def read_variant_table(path: PathLike, sample_column: str | None) -> Iterator[Records]:
-    """Stream a delimited file or a workbook."""
-    wanted = {*" ".join(_NAMES.values()).split(), column_key(sample_column or "sample")}
+def read_variant_batches(batches: Iterable[TextBatch], reading: Reading, source: str) -> Iterator[Records]:
+    """The records of a file's table. Files that were pasted together may each have brought their header."""
     places: dict[str, int] = {}
-    try:
-        for batch in read_batches(path, keep=lambda name: column_key(name) in wanted):
-            places = places or _require_columns(batch.names, sample_column, str(path))
-            columns = {role: batch.columns[place] for role, place in places.items()}
-            yield _records(columns, batch.names[places["position"]], partial(_locate, f"{path}, line", batch.lines))
-    except NoRowsError:
-        yield from read_variant_frame(pd.DataFrame(columns=read_header(path)), sample_column, str(path))
+    for batch in batches:
+        places = places or _require_columns(batch.names, reading, source)
+        columns = {role: batch.columns[place] for role, place in places.items() if place in batch.columns}
+        lines = batch.lines
+        if (is_header := _repeated_headers(columns, batch, places, source)).any():
+            columns, lines = {role: column.filter(~is_header) for role, column in columns.items()}, lines[~is_header]
+            if "sample" in columns and any(map(is_placeholder, names := columns["sample"].unique().to_pylist())):
+                raise InputError(
+                    f"{source}, line {batch.lines[is_header][0]}: the header comes again, but the samples are called "
+                    f"{examples(names)}, so that they cannot be told apart. Give the files one by one."
+                )
+        yield _records(columns, batch.names, reading, partial(_locate, f"{source}, line", lines))
 
 
-def read_variant_frame(frame: pd.DataFrame, sample_column: str | None, source: str) -> Iterator[Records]:
+def read_variant_frame(frame: pd.DataFrame, reading: Reading, source: str) -> Iterator[Records]:
     """The same, from a DataFrame."""
-    names = [str(name) for name in frame.columns]
-    places = _require_columns(names, sample_column, source)
-    columns = {role: _text(frame.iloc[:, place]) for role, place in places.items()}
-    yield _records(columns, names[places["position"]], partial(_locate, f"{source}, row", frame.index))
+    names, is_wanted = [str(name) for name in frame.columns], wanted_columns(reading)
+    places = _require_columns(names, reading, source)
+    columns = {role: _text(frame.iloc[:, place]) for role, place in places.items() if is_wanted(names[place])}
+    yield _records(columns, names, reading, partial(_locate, f"{source}, row", frame.index))
 
 
 def _locate(prefix: str, names: "Integers | pd.Index", row: int) -> str:
@@ -84,48 +74,100 @@ def _text(column: "pd.Series") -> pa.Array:
     return pc.utf8_trim_whitespace(values.cast(pa.string()).fill_null(""))
 
 
-def _require_columns(names: Sequence[str], sample_column: str | None, source: str) -> dict[str, int]:
-    places = _place_columns(names, sample_column)
-    if absent := [role for role in _REQUIRED if role not in places]:
+def _require_columns(names: Sequence[str], reading: Reading, source: str) -> dict[str, int]:
+    places = place_columns(names, reading.sample_column)
+    required = () if is_vep(places) else ("gene",) if reading.for_genes else SITE
+    if absent := [role for role in required if role not in places]:
+        remedy = "Give a VCF, a MAF, an ICGC table, or a table with the columns sample, chrom, pos, ref and alt."
         raise InputError(
             f"{source} is not a VCF, and has no column for {' or '.join(absent)}; it has {examples(names, 8)}. "
-            "Give a VCF, a MAF, an ICGC table, or a table with the columns sample, chrom, pos, ref and alt."
+            + ("Give a MAF, or variants that VEP, ANNOVAR or the like has annotated." if reading.for_genes else remedy)
         )
-    if sample_column is not None and "sample" not in places:
-        raise InputError(f"{source} has no column {sample_column!r}; it has {examples(names, 12)}. Name one of these.")
-    if twice := [names[places[role]] for role in _REQUIRED if names.count(names[places[role]]) > 1]:
+    if reading.sample_column is not None and "sample" not in places:
+        raise InputError(
+            f"{source} has no column {reading.sample_column!r}; it has {examples(names, 12)}. Name one of these."
+        )
+    if twice := [names[places[role]] for role in required if names.count(names[places[role]]) > 1]:
         raise InputError(f"{source} has more than one column {twice[0]!r}. Rename or remove the others.")
     return places
 
 
-def _records(columns: Mapping[str, pa.Array], position_name: str, locate: Callable[[int], str]) -> Records:
-    size = len(columns["position"])
+def _repeated_headers(columns: Columns, batch: TextBatch, places: dict[str, int], source: str) -> Flags:
+    """Rows in which two columns hold column names. They must be their own."""
+    roles = [role for role in ("sample", "position", "ref", "gene", "vep_location", "vep_allele") if role in columns][
+        :2
+    ]
+    names = pa.array([name for name in batch.names if name])
+    is_header = np.all([np.asarray(pc.is_in(columns[role], names)) for role in roles], axis=0)
+    for row in np.flatnonzero(is_header):
+        if any(
+            column[row].as_py().lstrip("# ") != batch.names[places[role]].lstrip("# ")
+            for role, column in columns.items()
+        ):
+            raise InputError(
+                f"{source}, line {batch.lines[row]}: a second header has other columns. "
+                "Give the files one by one, without pasting them together."
+            )
+    return is_header
+
+
+def _records(columns: Columns, names: Sequence[str], reading: Reading, locate: Locate) -> Records:
+    size = len(next(iter(columns.values())))
+    columns = as_maf(columns)
 
     def labels(role: str, default: str = "") -> Labels:
         return Labels.encode(columns[role]) if role in columns and size else Labels.constant(default, size)
 
-    sample, ref, alt = labels("sample", UNNAMED), labels("ref"), columns["alt"]
+    sample, ref = labels("sample", UNNAMED), labels("ref")
     if "sample" in columns and size and UNNAMED in sample.names:
         row = int(np.argmax(sample.codes == sample.names.index(UNNAMED)))
         raise InputError(f"{locate(row)}: the sample is not named. Name it, or remove the row.")
-    if "other_alt" in columns:
-        is_unchanged = pc.or_(pc.equal(alt, columns["ref"]), pc.is_in(alt, pa.array(["", "NA", "."])))
-        alt = pc.if_else(is_unchanged, columns["other_alt"], alt)
-    position = parse_positions(columns["position"], locate)
-    if column_key(position_name) == "chromosomestart":  # ICGC gives the base after an insertion; MAF the one before.
-        position = position - np.array([name == "-" for name in ref.names], np.bool_)[ref.codes]
-    status = labels("status")
-    is_germline = np.array([name.lower() in ("germline", "loh") for name in status.names], np.bool_)[status.codes]
+    if is_vep(columns):
+        _check_vep(sample, ref, reading, locate)
+    position = np.zeros(size, np.int64) if reading.for_genes else parse_positions(columns["position"], locate)
+    if "chromosomestart" in (keys := {column_key(name) for name in names}) and "startposition" not in keys:
+        position = position - ref.each("-".__eq__)  # ICGC gives the base after an insertion; MAF the one before.
+    normal = [columns[role] for role in ("normal_1", "normal_2") if {role, "ref", "alt"} <= columns.keys()]
+    in_normal = is_in_normal(columns["ref"], columns["alt"], normal) if normal else np.zeros(size, np.bool_)
+    support, effects = _support(columns, size), None
+    if reading.with_genes and "gene" in columns:
+        effects = make_effects(
+            np.arange(size), labels("gene"), labels("consequence") if "consequence" in columns else None
+        )
     return Records(
         sample=sample,
         contig=labels("chromosome"),
         position=position,
         ref=ref,
-        alt=Labels.encode(alt),
+        alt=labels("alt"),
         filter=labels("filter"),
-        outcome=is_germline * np.uint8(Outcome.GERMLINE),
+        outcome=judge_table_rows(labels("status"), in_normal, support),
         context=_plain_context(columns["context"]) if "context" in columns else None,
+        vaf=support.vaf if reading.with_support else None,
+        depth=support.depth if reading.with_support else None,
+        effects=effects,
     )
+
+
+def _check_vep(sample: Labels, ref: Labels, reading: Reading, locate: Locate) -> None:
+    if not reading.for_genes and (lacking := ref.each("".__eq__)).any():
+        raise InputError(
+            f"{locate(int(np.argmax(lacking)))}: VEP has left out the REF of a variant that has an ID. "
+            "Give the VCF, or run VEP with --show_ref_allele."
+        )
+    if (is_normal := sample.each(lambda name: "normal" in name.lower())).any():
+        raise InputError(
+            f"{locate(int(np.argmax(is_normal)))}: this is a normal's variant, and VEP's table does not say which of "
+            "the tumour's are somatic. Give the VCF, or run VEP with --vcf."
+        )
+
+
+def _support(columns: Columns, size: int) -> Support:
+    def amounts(role: str) -> Doubles:
+        return to_amounts(columns[role]) if role in columns else np.full(size, np.nan)
+
+    reads, vaf = amounts("reads"), amounts("vaf")
+    return Support.of(reads, reads + amounts("ref_reads"), vaf / 100 if (vaf > 1).any() else vaf, amounts("depth"))
 
 
 def _plain_context(context: pa.Array) -> pa.Array:

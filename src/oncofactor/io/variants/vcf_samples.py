@@ -1,18 +1,72 @@
-"""Decide which columns of a VCF are tumours, which are normals, and which are not samples at all."""
+"""Find the columns of a VCF that are samples, and check that the tumours among them can be told apart."""
 
 import re
 from collections import Counter
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
 
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
+from oncofactor.io.variants.vcf_block import FORMAT
 from oncofactor.notes import logger
+from oncofactor.signatures.variants.roles import Roles, assign_roles
 
 log = logger(__name__)
 
-FORMAT = 8
+_GENOTYPE = re.compile(r"[/|]?(\.|\d\d?)([/|](\.|\d\d?))*(:.*)?")
+_ROLE = re.compile("normal|tumou?r", re.IGNORECASE)
 
-_GENOTYPE = re.compile(r"(\.|\d\d?)([/|](\.|\d\d?))*(:.*)?")
+
+def sample_columns(source: str, header: list[str], rows: list[list[str]]) -> dict[int, str]:
+    """The name of each, from a few `rows`. Annotation that was pasted after the samples does not follow FORMAT."""
+    has_format = header[FORMAT : FORMAT + 1] == ["FORMAT"]
+    if not (has_format or any("".join(row[FORMAT : FORMAT + 1]).startswith("GT") for row in rows)):
+        return {}
+    if rows and max(map(len, rows)) <= FORMAT:
+        return {}
+    columns = {}
+    for column, name in list(enumerate(header or [""] * max(map(len, rows))))[FORMAT + 1 :]:
+        fits = [_follows_format(row[FORMAT], row[column]) for row in rows if column < len(row)]
+        if (name or not header) and (2 * sum(fits) >= len(fits) or _ROLE.fullmatch(name)):
+            columns[column] = name
+    if not header and len(columns) > 1:
+        raise InputError(f"{source} has several sample columns but no #CHROM line to name them. Restore its header.")
+    return columns
+
+
+def named_normals(meta: list[str], header: list[str], normals: Collection[str]) -> list[int]:
+    """The columns that the user, the header or their names mark as normals."""
+    names = {column: name for column, name in enumerate(header) if column > FORMAT and name}
+    tumours = assign_roles(names, meta, normals).tumours
+    return [column for column in names if column not in tumours]
+
+
+def check_roles(source: str, names: Mapping[int, str], roles: Roles, *, are_named: bool) -> None:
+    """Refuse or warn where a normal may be counted as a tumour, or two tumours as one."""
+    tumours, normal = [names[column] for column in roles.tumours], option("--normal", "normals")
+    if names and not tumours:
+        raise InputError(f"{source}: every sample column is named as a normal. Leave the tumour out of {normal}.")
+    if len(tumours) > 1 and not any(roles.normals):
+        if not are_named:
+            raise InputError(
+                f"{source} has several samples, in {examples(tumours)}, but not their names. "
+                f"Give the annotated VCF instead, or name the normal's column with {normal}."
+            )
+        if len(tumours) == 2:
+            log.warning(
+                "%s has two samples, %s, which are both counted. If one is the normal, name it with %s.",
+                *(source, examples(tumours), normal),
+            )
+    if len(tumours) == len(names) > 2 and (doubtful := [name for name in tumours if "normal" in name.lower()]):
+        log.warning("%s: %s is counted as a tumour. Name any normals with %s.", source, examples(doubtful), normal)
+    if twice := [name for name, copies in Counter(tumours).items() if copies > 1]:
+        raise InputError(f"{source} has more than one column for the sample {twice[0]!r}. Give each its own name.")
+
+
+def _follows_format(keys: str, cell: str) -> bool:
+    if keys.startswith("GT"):
+        return bool(_GENOTYPE.fullmatch(cell)) and (not cell.isdigit() or (keys == "GT" and len(cell) == 1))
+    return cell == "." or cell.count(":") == keys.count(":") or 0 < cell.count(":") < keys.count(":")
+
+
 _DECLARED = {
     "tumour": re.compile(r"##(?:tumou?r_sample=(.+)|PEDIGREE=<.*?Derived=([^,>]+).*)"),
     "normal": re.compile(r"##(?:normal_sample=(.+)|PEDIGREE=<.*?Original=([^,>]+).*)"),
@@ -20,69 +74,9 @@ _DECLARED = {
 _ROLE_WORD = {"tumour": re.compile("tumou?r", re.IGNORECASE), "normal": re.compile("normal", re.IGNORECASE)}
 
 
-class SampleColumns(NamedTuple):
-    """Column numbers. With at most one tumour, the sample is named after the file."""
-
-    tumours: list[int]
-    normals: list[int]
-
-
-def find_samples(
-    source: str, meta: list[str], header: list[str], rows: list[list[str]], normals: Collection[str]
-) -> SampleColumns:
-    """Choose by the user's `normals`, then the `meta` lines, then the names in `header`. `rows` are a few records."""
-    named = {column: name for column, name in enumerate(header) if column > FORMAT and name}
-    declared = {role: _declared(role, meta, named) for role in _DECLARED}
-    if chosen := [column for column, name in named.items() if name in normals]:
-        declared = {"normal": chosen, "tumour": [column for column in declared["tumour"] if column not in chosen]}
-    columns = _sample_columns(header, rows)
-    if declared["tumour"] and (declared["normal"] or len(columns) == 2):
-        normal = declared["normal"] or columns
-        return SampleColumns(declared["tumour"], [column for column in normal if column not in declared["tumour"]])
-    if not header and len(columns) > 1:
-        raise InputError(f"{source} has several sample columns but no #CHROM line to name them. Restore its header.")
-    normal = declared["normal"] or (_normal_of_pair(columns, header) if len(columns) == 2 else [])
-    tumours = [column for column in columns if column not in normal]
-    if len(columns) < 2:
-        return SampleColumns(columns, [])
-    if not tumours:
-        raise InputError(f"{source}: every sample column is named as a normal. Leave the tumour out of --normal.")
-    if len(tumours) == 2 and not normal:
-        log.warning(
-            "%s has two samples, %s, which are both counted. If one is the normal, name it with --normal.",
-            source,
-            examples(header[column] for column in tumours),
-        )
-    name, copies = Counter(header[column] for column in tumours).most_common(1)[0]
-    if copies > 1:
-        raise InputError(f"{source} has more than one column for the sample {name!r}. Give each its own name.")
-    return SampleColumns(tumours, normal)
-
-
 def _declared(role: str, meta: list[str], named: dict[int, str]) -> list[int]:
     stated = {match[1] or match[2] for line in meta if (match := _DECLARED[role].fullmatch(line))}
     return [column for column, name in named.items() if name in stated or _ROLE_WORD[role].fullmatch(name)]
-
-
-def _sample_columns(header: list[str], rows: list[list[str]]) -> list[int]:
-    """Annotation that was pasted after the samples does not follow FORMAT."""
-
-    def follows_format(row: list[str], column: int) -> bool:
-        keys, cell = row[FORMAT], row[column]
-        if keys.startswith("GT"):
-            return bool(_GENOTYPE.fullmatch(cell)) and (not cell.isdigit() or (keys == "GT" and len(cell) == 1))
-        return cell == "." or cell.count(":") == keys.count(":")
-
-    has_format = header[FORMAT : FORMAT + 1] == ["FORMAT"]
-    if not (has_format or any("".join(row[FORMAT : FORMAT + 1]).startswith("GT") for row in rows)):
-        return []
-    width = len(header) or max(map(len, rows), default=0)
-    columns = []
-    for column in range(FORMAT + 1, width):
-        fits = [follows_format(row, column) for row in rows if column < len(row)]
-        if 2 * sum(fits) >= len(fits):
-            columns.append(column)
-    return columns
 
 
 def _normal_of_pair(columns: list[int], header: list[str]) -> list[int]:

@@ -8,29 +8,74 @@ from matplotlib.figure import Figure
 
 from oncofactor.report.figures import MARKERS, PALETTE, labels, new_figure, styled
 from oncofactor.report.page import Page
-from oncofactor.report.signatures.spectra import spectra_figure
+from oncofactor.report.signatures.spectra import spectra_figure, spectrum_bars
+from oncofactor.report.terms import Term
+from oncofactor.signatures.structure.rows import FATES
 from oncofactor.signatures.variants.alleles import REASONS
-from oncofactor.signatures.variants.counting import NOUNS, VariantCounts, in_words
+from oncofactor.signatures.variants.counting import NOUNS, VariantCounts
 
 _MOST_PANELS = 6
 _MOST_NAMES = 60
+_MOST_REASONS = 4
+_NOUNS = NOUNS | {"CN48": "segments", "SV32": "rearrangements"}
+_REASONS = {f"dropped_{reason.name.lower()}": text for reason, text in [*FATES.items(), *REASONS.items()]}
+_TERMS = {
+    "substitutions": Term("Substitutions", "Changes of one base. Both bases of a doublet are counted here too."),
+    "doublets": Term("Doublets", "Substitutions of two neighbouring bases."),
+    "indels": Term("Indels", "Insertions and deletions of up to 1,000 bases."),
+    "segments": Term("Segments", "Stretches of the genome with one copy number."),
+    "rearrangements": Term("Rearrangements", "Large deletions, duplications, inversions and translocations."),
+    "loh": Term("LOH", "Long stretches that have lost one parent's copy."),
+    "tai": Term("TAI", "Stretches with unequal copies from the two parents that reach the end of a chromosome."),
+    "lst": Term("LST", "Changes of copy number between two long stretches."),
+    "score": Term("Scar score", "LOH + TAI + LST. It is high where repair by homologous recombination has failed."),
+    "file": Term("File", "The file that the records came from."),
+    "read": Term("Read", "The records of the file that concern this sample."),
+    "counted": Term("Counted", "The records that are in the counts."),
+    "records": Term("Records", "How many records."),
+    "filter": Term("Filter", "The caller's name for the test that they failed."),
+    **{
+        column: Term(column.removeprefix("dropped_").replace("_", " ").capitalize(), f"Records dropped: {text}.")
+        for column, text in _REASONS.items()
+    },
+}
 
 
 def count_report(counts: VariantCounts) -> Page:
-    """Mutations in each sample, their spectra, and what became of the records."""
-    totals = counts.totals().rename(columns=NOUNS)
-    page = Page("Mutation counts", counts.describe().partition("\n")[0])
-    page.facts({"Samples": len(totals), **{str(noun).capitalize(): n for noun, n in totals.sum().items()}})
+    """Mutations in each sample, their spectra, and what became of the records.
+
+    Parameters
+    ----------
+    counts : VariantCounts
+        From `count_variants`.
+
+    Returns
+    -------
+    Page
+    """
+    large = {"CN48": counts.cn48, "SV32": counts.sv32}
+    catalogues = counts.catalogues() | {kind: table for kind, table in large.items() if table is not None}
+    totals = pd.DataFrame({_NOUNS[kind]: table.sum(axis=1) for kind, table in catalogues.items()}, dtype="Int64")
+    found = " ".join(line for line in counts.describe().splitlines() if not line.startswith("Dropped"))
+    page = Page("Mutation counts", f"{found} The counts are only as good as the calls that were given.", _TERMS)
+    page.facts({"Samples": len(totals), **{str(noun).capitalize(): int(n) for noun, n in totals.sum().items()}})
     if counts.id83 is None:
         page.text("The indels were not counted, since only a genome can classify them.", warning=True)
-    page.section("Samples", "Both bases of a doublet are also counted as substitutions.")
-    if len(totals) > 1 and totals.any(axis=None):
-        page.figure("burden", partial(_burden_figure, totals), "Mutations in each sample. Zeros are not drawn.")
-    page.table(totals, rows=10)
-    for kind, catalogue in counts.catalogues().items():
-        if catalogue.any(axis=None):
-            _add_spectra(page.section(f"{NOUNS[kind].capitalize()} ({kind})"), kind, catalogue)
-    _add_records(page.section("Records", "Every record that was read was either counted or dropped."), counts)
+    if len(totals) > 1 and totals.sum().any():
+        burden = partial(_burden_figure, totals.fillna(0).astype(int))
+        page.figure("burden", burden, "Mutations in each sample. Zeros are not drawn.")
+    drawn = {kind: catalogue for kind, catalogue in catalogues.items() if catalogue.any(axis=None)}
+    for kind, catalogue in drawn.items():
+        _add_spectra(page.section(f"{_NOUNS[kind].capitalize()} ({kind})"), kind, catalogue)
+    page.section("Samples", "Follow a name to that sample's spectra.")
+    page.table(totals := totals.rename_axis("sample"), name="totals", rows=10)
+    if counts.scars is not None:
+        page.table(counts.scars, "Scars in the copy number.", name="scars", rows=10)
+    shown = _add_records(page.section("Records", "Every record that was read was either counted or dropped."), counts)
+    views = page.views("sample", totals.index, columns=["sample"]).facts(totals, "sample", show=list(totals.columns))
+    for kind, catalogue in drawn.items():
+        views.bars(kind.lower(), caption=f"{_NOUNS[kind].capitalize()} by {kind} channel.", **spectrum_bars(catalogue))
+    views.table(counts.records, "sample", "What became of its records.", name="records", show=shown)
     return page
 
 
@@ -49,29 +94,35 @@ def _burden_figure(totals: pd.DataFrame) -> Figure:
     if named:
         axes.set_xticks(range(len(totals)), labels(totals.index, 24), rotation=90, fontsize=7)
     else:
-        axes.set_xlabel("Samples, by number of substitutions")
+        axes.set_xlabel(f"Samples, by number of {totals.columns[0]}")
     figure.legend(loc="outside upper right", ncols=3, markerscale=1 if named else 2.5)
     return figure
 
 
 def _add_spectra(page: Page, kind: str, catalogue: pd.DataFrame) -> None:
-    totals = catalogue.sum(axis=1)
+    totals, noun = catalogue.sum(axis=1), _NOUNS[kind]
     shown = catalogue[totals > 0]
-    caption = f"{kind} spectrum of each sample that has {NOUNS[kind]}."
+    caption = f"{kind} spectrum of each sample that has {noun}."
     if len(shown) > _MOST_PANELS:
         pooled = catalogue.sum().to_frame(f"All {len(catalogue):,} samples together").T
         shown = pd.concat([pooled, catalogue.loc[totals.nlargest(_MOST_PANELS - 1).index]])
-        caption = f"{kind} spectrum of the whole cohort, and of the {_MOST_PANELS - 1} samples with most {NOUNS[kind]}."
-    notes = {name: in_words(total, kind) for name, total in shown.sum(axis=1).items()}
-    page.figure(kind.lower(), partial(spectra_figure, shown, notes=notes, ylabel="Mutations"), caption)
+        caption = f"{kind} spectrum of the whole cohort, and of the {_MOST_PANELS - 1} samples with most {noun}."
+    notes = {name: f"{n:,} {noun.removesuffix('s' * (n == 1))}" for name, n in shown.sum(axis=1).items()}
+    label = "Mutations" if kind in NOUNS else noun.capitalize()
+    page.figure(kind.lower(), partial(spectra_figure, shown, notes=notes, ylabel=label), caption)
 
 
-def _add_records(page: Page, counts: VariantCounts) -> None:
-    if dropped := counts.dropped():
-        reasons = {"reason": [REASONS[reason] for reason in dropped], "records": list(dropped.values())}
-        page.table(pd.DataFrame(reasons), "Dropped records, by reason.")
+def _add_records(page: Page, counts: VariantCounts) -> list[str]:
+    """Returns the columns of the records that are shown."""
+    dropped = counts.records.filter(regex="^dropped_").sum().sort_values(ascending=False, kind="stable")
+    if len(dropped := dropped[dropped > 0]):
+        reasons = pd.DataFrame({"reason": dropped.index.map(_REASONS), "records": dropped.to_numpy()})
+        page.table(reasons, "Dropped records, by reason.", name="dropped")
     if counts.filters:
-        page.table(pd.DataFrame(counts.filters.items(), columns=["FILTER", "records"]), "Failed filters.", rows=10)
-    records = counts.records.drop(columns="filters")
-    records = records.loc[:, records.any() | ~records.columns.str.startswith("dropped")]
-    page.table(records.rename(columns=lambda name: name.replace("_", " ")), "By file and sample.", rows=10)
+        filters = pd.DataFrame(counts.filters.items(), columns=["filter", "records"])
+        page.table(filters, "Failed filters.", name="filters", rows=10)
+    shown = ["file", "sample", "read", "counted", *dropped.index[:_MOST_REASONS]]
+    page.table(
+        counts.records, "By file and sample; the download has every reason.", name="records", show=shown, rows=10
+    )
+    return shown

@@ -26,9 +26,16 @@ class Outcome(IntEnum):
     STRUCTURAL = 9
     UNKNOWN_ALLELE = 10
     NO_CHANGE = 11
-    GERMLINE = 12
-    NOT_CARRIED = 13
-    FILTERED = 14
+    LOW_VAF = 12
+    LOW_DEPTH = 13
+    GERMLINE = 14
+    NOT_CARRIED = 15
+    FILTERED = 16
+
+    @property
+    def column(self) -> str:
+        """Its name in records.tsv."""
+        return f"dropped_{self.name.lower()}" if self else "counted"
 
 
 REASONS = {
@@ -43,14 +50,16 @@ REASONS = {
     Outcome.STRUCTURAL: f"a symbolic allele, or an indel of over {LONGEST_INDEL:,} bases",
     Outcome.UNKNOWN_ALLELE: "an allele that is missing or not made of A, C, G and T",
     Outcome.NO_CHANGE: "ALT equals REF, or there is no ALT",
-    Outcome.GERMLINE: "germline, or carried by the normal",
-    Outcome.NOT_CARRIED: "not in this sample's genotype",
+    Outcome.LOW_VAF: "below the lowest allele fraction",
+    Outcome.LOW_DEPTH: "below the lowest depth",
+    Outcome.GERMLINE: "germline, carried by the normal, or not called somatic",
+    Outcome.NOT_CARRIED: "not in this sample's genotype or reads",
     Outcome.FILTERED: "failed a filter",
 }
 
 
 class Change(NamedTuple):
-    """One substitution of a base, or a pure insertion or deletion.
+    """A substitution, or a pure insertion or deletion.
 
     `shift` leads from the record's position to the first changed base, or to the base after an insertion.
     `anchor` is the base before the change, where the record gives it.
@@ -60,6 +69,10 @@ class Change(NamedTuple):
     ref: str
     alt: str
     anchor: str = ""
+
+    def as_in_maf(self) -> tuple[int, str, str]:
+        """The shift, REF and ALT as a MAF has them: an insertion goes by the base before it, and ``-`` is no base."""
+        return self.shift - (not self.ref), self.ref or "-", self.alt or "-"
 
 
 @lru_cache(maxsize=1 << 14)
@@ -74,6 +87,17 @@ def split_alleles(ref: str, alts: str) -> tuple[Change, ...] | Outcome:
 
 
 def _split(ref: str, alt: str) -> tuple[Change, ...] | Outcome:
+    if isinstance(whole := trim_allele(ref, alt), Outcome):
+        return whole
+    if not (whole.ref and whole.alt):
+        return (whole,)
+    if not len(whole.ref) == len(whole.alt) <= 2:
+        return Outcome.COMPLEX
+    return tuple(Change(whole.shift + i, whole.ref[i], whole.alt[i]) for i in range(len(whole.alt)))
+
+
+def trim_allele(ref: str, alt: str) -> Change | Outcome:
+    """What one ALT, in upper case, replaces once the shared bases are taken off, however long that is."""
     if alt in (".", ref):
         return Outcome.NO_CHANGE
     if not ref or not alt:
@@ -85,12 +109,10 @@ def _split(ref: str, alt: str) -> tuple[Change, ...] | Outcome:
         return Outcome.STRUCTURAL if set(alt) & set("<[]*.") else Outcome.UNKNOWN_ALLELE
     shift, removed, added = _trim(ref, alt)
     if removed and added:
-        if not len(removed) == len(added) <= 2:
-            return Outcome.COMPLEX
-        return tuple(Change(shift + i, removed[i], added[i]) for i in range(len(added)))
+        return Change(shift, removed, added)
     if len(removed + added) > LONGEST_INDEL:
         return Outcome.STRUCTURAL
-    return (Change(start + shift, removed, added, ref[shift - 1] if shift else ""),)
+    return Change(start + shift, removed, added, ref[shift - 1] if shift else "")
 
 
 def shared_start(one: Sequence[str], other: Sequence[str]) -> int:

@@ -1,24 +1,23 @@
-"""Batches of variant records from any source, and the changes in them that may be counted."""
+"""Batches of variant records from any source."""
 
 import re
-from collections import Counter
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from oncofactor.arrays import Integers
-from oncofactor.signatures.variants.alleles import Change, Outcome, split_alleles
-from oncofactor.signatures.variants.mutation_types import BASE_CODES, UNKNOWN, Bases, ranges
+from oncofactor.arrays import Doubles, Flags, Integers
+from oncofactor.signatures.variants.mutation_types import ranges
 
 LAST_POSITION = 2_000_000_000
+SEX_CHROMOSOMES = {"23": "X", "24": "Y"}
+UNNAMED = ""
+"""The sample of a file that holds one, until it is named after the file."""
 
-_PASSING = ("pass", ".", "", "na")
 _HUMAN_ACCESSION = re.compile(r"NC_0000(0[1-9]|1\d|2[0-4])\.\d+")
 _AS_FLOAT = re.compile(r"\d\d?\.0+|\d(\.\d+)?E\+0[01]")  # A column of numbered chromosomes that was saved as numbers.
-SEX_CHROMOSOMES = {"23": "X", "24": "Y"}
 
 
 class Labels(NamedTuple):
@@ -39,12 +38,39 @@ class Labels(NamedTuple):
     def take(self, rows: Integers) -> "Labels":
         return Labels(self.codes[rows], self.names)
 
+    def rename(self, function: Callable[[str], str]) -> "Labels":
+        return Labels(self.codes, [function(name) for name in self.names])
+
+    def each(self, function: Callable[[str], Any], dtype: DTypeLike = np.bool_) -> NDArray[Any]:
+        """The function's value for each row, from one call for each distinct text."""
+        return np.array([function(name) for name in self.names], dtype)[self.codes]
+
+    def split(self, parts: Callable[[str], list[str]]) -> tuple[Integers, "Labels"]:
+        """The parts of each row's text, end to end, and the row that each came from."""
+        groups = [parts(name) for name in self.names]
+        sizes = np.array([len(group) for group in groups], np.int64)
+        row, codes = expand(self.codes, sizes)
+        return row, Labels(codes, [part for group in groups for part in group])
+
+    def texts(self) -> pa.Array:
+        return pa.array(self.names, pa.string()).take(self.codes)
+
+
+class Effects(NamedTuple):
+    """The genes that an annotator gave to rows, in the order of the rows. `consequence` is empty where it gave none."""
+
+    row: Integers
+    gene: Labels
+    consequence: Labels
+    coding: Flags  # Whether it changes a protein.
+
 
 class Records(NamedTuple):
     """A batch with one row for each record and sample that it concerns.
 
-    `position` counts from 1, and ``-`` is an empty allele. `outcome` is COUNTED unless the reader knows better. If
-    every record is read for every sample but only carriers have rows, `lines` is the number of records.
+    `position` counts from 1, and ``-`` is an empty allele. `outcome` is COUNTED until there is a reason to drop the
+    row. If every record is read for every sample but only carriers have rows, `lines` is the number of records. If
+    a record has a row for each of its alleles, `starts` marks the first.
     """
 
     sample: Labels
@@ -56,24 +82,14 @@ class Records(NamedTuple):
     outcome: NDArray[np.uint8]
     context: pa.Array | None = None
     lines: int | None = None
+    starts: Flags | None = None
+    vaf: Doubles | None = None
+    depth: Doubles | None = None
+    effects: Effects | None = None
 
-
-class Changes(NamedTuple):
-    """The changes of a batch that await the genome, and the tally of records that were dropped before that.
-
-    `position` counts from 0. The changes of a record lie together, and `is_first` marks where they start.
-    """
-
-    sample: Labels
-    contig: Labels
-    position: Integers
-    allele: Integers
-    alleles: list[Change]
-    is_first: NDArray[np.bool_]
-    context: Bases | None  # (n, 3)
-    dropped: Integers  # samples by outcomes
-    filters: Counter[tuple[str, str]]  # dropped records by sample and FILTER
-    has_indels: bool
+    def numbers(self, rows: Integers) -> Integers:
+        """Which record each of the rows belongs to."""
+        return rows if self.starts is None else (np.cumsum(self.starts) - 1)[rows]
 
 
 def contig_key(name: str) -> str:
@@ -96,45 +112,9 @@ def combinations(*columns: Labels) -> tuple[Integers, list[tuple[str, ...]]]:
     return encoded.indices.to_numpy(), list(zip(*values, strict=True))
 
 
-def find_changes(records: Records, keep_filtered: bool | Collection[str]) -> Changes:
-    """Apply the filters, then split and trim the alleles of the records that remain."""
-    pair, pairs = combinations(records.ref, records.alt)
-    splits = [split_alleles(ref, alts) for ref, alts in pairs]
-    groups = [split if isinstance(split, tuple) else () for split in splits]
-    alleles = [change for group in groups for change in group]
-    sizes = np.array([len(group) for group in groups], np.int64)
-
-    unusable = np.array([0 if isinstance(split, tuple) else split for split in splits], np.uint8)
-    outcome = records.outcome
-    if keep_filtered is True:
-        outcome = np.where(outcome == Outcome.GERMLINE, 0, outcome)
-    outcome = np.maximum(outcome, unusable[pair])
-    passes = np.array([_passes(value, keep_filtered) for value in records.filter.names], np.bool_)
-    outcome[~passes[records.filter.codes]] = Outcome.FILTERED
-
-    kept = np.flatnonzero(outcome == Outcome.COUNTED)
-    row = np.repeat(kept, sizes[pair[kept]])
-    allele = ranges((np.cumsum(sizes) - sizes)[pair[kept]], sizes[pair[kept]]).astype(np.int32)
-    shift = np.array([change.shift for change in alleles], np.int32)[allele]
-    return Changes(
-        sample=records.sample.take(row),
-        contig=records.contig.take(row),
-        position=records.position[row].astype(np.int32) - 1 + shift,
-        allele=allele,
-        alleles=alleles,
-        is_first=np.diff(row, prepend=-1) > 0,
-        context=None if records.context is None else _trinucleotides(records, row, shift),
-        dropped=_tally_dropped(records, outcome),
-        filters=_tally_filters(records, np.flatnonzero(outcome == Outcome.FILTERED)),
-        has_indels=any(not (change.ref and change.alt) for change in alleles),
-    )
-
-
-def _passes(value: str, keep_filtered: bool | Collection[str]) -> bool:
-    if keep_filtered is True:
-        return True
-    allowed = {*_PASSING, *(name.lower() for name in keep_filtered or ())}
-    return allowed.issuperset(part.strip() for part in re.split("[;,]", value.lower()))
+def expand(groups: Integers, sizes: Integers) -> tuple[Integers, Integers]:
+    """Give each row the items of its group, where groups of these `sizes` lie end to end. Returns rows and items."""
+    return np.repeat(np.arange(len(groups)), sizes[groups]), ranges((np.cumsum(sizes) - sizes)[groups], sizes[groups])
 
 
 def tally(sample: Integers, column: Integers, shape: tuple[int, int]) -> NDArray[np.int64]:
@@ -143,32 +123,8 @@ def tally(sample: Integers, column: Integers, shape: tuple[int, int]) -> NDArray
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
 
-def _tally_dropped(records: Records, outcome: NDArray[np.uint8]) -> Integers:
-    dropped = tally(records.sample.codes, outcome, (len(records.sample.names), len(Outcome)))
-    if records.lines is not None:
-        dropped[:, Outcome.NOT_CARRIED] += records.lines - dropped.sum(axis=1)
-    dropped[:, Outcome.COUNTED] = 0
-    return dropped
-
-
-def _tally_filters(records: Records, rows: Integers) -> Counter[tuple[str, str]]:
-    if not len(rows):
-        return Counter()
-    codes, pairs = combinations(records.sample.take(rows), records.filter.take(rows))
-    return Counter({(sample, value): n for (sample, value), n in zip(pairs, np.bincount(codes).tolist(), strict=True)})
-
-
-def _trinucleotides(records: Records, row: Integers, shift: Integers) -> Bases:
-    """The three bases around each change, from contexts that are centred on REF or on its first base."""
-    assert records.context is not None
-    context = records.context.cast(pa.large_binary())
-    _, bounds, text = context.buffers()
-    bounds = np.frombuffer(bounds, np.int64)[context.offset :]
-    start, stop = bounds[row], bounds[row + 1]
-    spare = stop - start - np.array([len(ref) for ref in records.ref.names], np.int64)[records.ref.codes[row]]
-    centre = start + np.where(spare % 2 == 0, spare, stop - start) // 2 + shift
-    wanted = centre[:, None] + np.arange(-1, 2)
-    inside = (wanted >= start[:, None]) & (wanted < stop[:, None])
-    bases = np.full(wanted.shape, UNKNOWN, np.uint8)
-    bases[inside] = BASE_CODES[np.frombuffer(text or b"", np.uint8)[wanted[inside]]]
-    return bases
+def _passes(value: str, keep_filtered: bool | Collection[str]) -> bool:
+    if keep_filtered is True:
+        return True
+    allowed = {"pass", ".", "", "na", *(name.lower() for name in keep_filtered or ())}
+    return allowed.issuperset(part.strip() for part in re.split("[;,]", value.lower()))

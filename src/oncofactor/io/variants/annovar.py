@@ -1,0 +1,108 @@
+"""ANNOVAR's tables, whose Otherinfo columns keep the VCF that was annotated: its FILTER and its genotypes."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncofactor.errors import InputError
+from oncofactor.io.tables.reading import TextBatch
+from oncofactor.io.tables.rows import read_records
+from oncofactor.io.variants.effects import effects_of_rows, make_effects
+from oncofactor.io.variants.request import Reading
+from oncofactor.io.variants.table_layouts import as_maf, is_annovar_with_vcf, place_columns
+from oncofactor.io.variants.variant_tables import read_variant_batches
+from oncofactor.io.variants.vcf import VcfReader
+from oncofactor.io.variants.vcf_block import FORMAT, VcfBlock
+from oncofactor.signatures.variants.reads import Sightings
+from oncofactor.signatures.variants.records import UNNAMED, Effects, Labels, Records
+from oncofactor.tables.columns import column_key
+
+_VCF_START = re.compile(r"\d+\t[^\t]*\t[ACGTN]+\t[^\t]+\t[-+.\deE]*\t[^\t]*\t.*", re.IGNORECASE)  # POS to INFO
+
+
+def read_annovar(path: Path, reading: Reading, reader: VcfReader) -> Iterator[Records]:
+    """By the VCF inside it or, if there is none, as a plain table."""
+    batches = _read_ragged(path)
+    head = next(batches)
+    if (inner := _find_vcf(head)) is None:
+        yield from read_variant_batches(chain([head], batches), reading, str(path))
+        return
+    places, current = place_columns(head.names, reading.sample_column), head
+    if reading.sample_column is not None and "sample" not in places:
+        raise InputError(f"{path} has no column {reading.sample_column!r}. Name one of its columns.")
+
+    def blocks() -> Iterator[VcfBlock]:
+        nonlocal current
+        for current in chain([head], batches):
+            yield _as_vcf(current, inner, str(path))
+
+    def annotate(block: VcfBlock, _: Records, seen: Sightings) -> Effects | None:
+        columns = as_maf({role: current.columns[place] for role, place in places.items()})
+        if "gene" not in columns:
+            return None
+        consequence = Labels.encode(columns["consequence"]) if "consequence" in columns else None
+        effects = make_effects(np.arange(len(block.lines)), Labels.encode(columns["gene"]), consequence)
+        return effects_of_rows(effects, len(block.lines), seen)
+
+    for records in reader.read(blocks(), [], [head.names[place] for place in inner], annotate):
+        if "sample" in places and records.sample.names == [UNNAMED]:  # Tables of several samples, one below the other.
+            rows = records.numbers(np.arange(len(records.outcome)))
+            records = records._replace(sample=Labels.encode(current.columns[places["sample"]]).take(rows))
+        yield records
+
+
+def _read_ragged(path: Path) -> Iterator[TextBatch]:
+    """At least one batch. Older versions name only the first of the Otherinfo columns."""
+    names: list[str] = []
+    after, is_empty = 0, True
+    for batch in read_records(path, ("#",)):
+        if not names:
+            rows = zip(batch.lines.tolist(), (row.as_py() for row in batch.rows), strict=True)
+            after, names = next(
+                (line, [cell.strip() for cell in row]) for line, row in rows if is_annovar_with_vcf(row)
+            )
+        offsets, cells = batch.rows.offsets.to_numpy(), pc.utf8_trim_whitespace(batch.rows.values)
+        starts, lengths = offsets[:-1], np.diff(offsets)
+        column = _column_getter(cells, starts, lengths)
+        start = [column_key(name) for name in names].index("start")
+        is_record = np.asarray(pc.invert(pc.is_in(column(start), pa.array(["", names[start]]))))
+        is_record &= ~np.asarray(pc.starts_with(column(0), "#")) & (batch.lines > after)
+        if is_record.any():
+            if is_empty:
+                first = next(place for place, name in enumerate(names) if column_key(name).startswith("otherinfo"))
+                names = [*filter(None, names)] if names[0] else names
+                names += [f"Otherinfo{place - first + 1}" for place in range(len(names), lengths[is_record].max())]
+            if len(short := np.flatnonzero(is_record & (lengths < lengths[is_record].max()) & batch.unterminated)):
+                raise InputError(f"{path}, line {batch.lines[short[-1]]} lacks cells. Is the file cut short?")
+            column, is_empty = _column_getter(cells, starts[is_record], lengths[is_record]), False
+            yield TextBatch(names, {place: column(place) for place in range(len(names))}, batch.lines[is_record], "\t")
+    if is_empty:
+        yield TextBatch(names, dict.fromkeys(range(len(names)), pa.array([], pa.string())), np.zeros(0, np.int64), "\t")
+
+
+def _column_getter(cells: pa.Array, starts: np.ndarray, lengths: np.ndarray) -> Callable[[int], pa.Array]:
+    return lambda place: cells.take(pa.array(starts + place, mask=lengths <= place)).fill_null("")
+
+
+def _find_vcf(batch: TextBatch) -> list[int] | None:
+    """The places of the VCF's columns. Up to three columns of ANNOVAR's own come before them."""
+    other = [place for place, name in enumerate(batch.names) if column_key(name).startswith("otherinfo")]
+    cells = [batch.columns[place][0].as_py() for place in other] if len(batch.lines) else []
+    for skipped in range(len(cells) - FORMAT + 1):
+        if _VCF_START.fullmatch("\t".join(cells[skipped + 1 : skipped + FORMAT])):
+            return other[skipped:]
+    return None
+
+
+def _as_vcf(batch: TextBatch, places: Iterable[int], source: str) -> VcfBlock:
+    lines = pc.binary_join_element_wise(*(batch.columns[place] for place in places), "\t").to_pylist()
+    if broken := [row for row, line in enumerate(lines) if line.startswith(("\t", "#")) or "\n" in line]:
+        raise InputError(
+            f"{source}, line {batch.lines[broken[0]]}: the Otherinfo columns hold no VCF record. Remove it."
+        )
+    return VcfBlock("\n".join(lines), batch.lines, source)

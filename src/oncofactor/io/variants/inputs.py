@@ -1,0 +1,111 @@
+"""The files that a user's paths stand for, and reading them all under the names of their samples."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import compress
+from operator import not_
+from pathlib import Path
+
+from oncofactor.errors import InputError, examples, option
+from oncofactor.io.files import PathLike
+from oncofactor.io.structure.files import STRUCTURE_FILE, holds_structure
+from oncofactor.io.variants.request import Reading
+from oncofactor.io.variants.sample_names import (
+    SampleSheet,
+    absolute,
+    names_from_files,
+    read_sample_sheet,
+    rename_samples,
+)
+from oncofactor.io.variants.sources import has_header, peek, read_file
+from oncofactor.io.variants.table_layouts import looks_like_variants
+from oncofactor.io.variants.vcf_block import FORMAT
+from oncofactor.notes import logger
+from oncofactor.runtime.limits import plan
+from oncofactor.runtime.runner import run_parallel
+from oncofactor.signatures.variants.ledger import VariantFile
+
+log = logger(__name__)
+
+Paths = PathLike | Iterable[PathLike]
+
+_COMPRESSED = r"(\.(gz|bgz|bz2|xz))?$"
+_VARIANT_FILE = re.compile(r"\.(vcf|maf|bcf)" + _COMPRESSED, re.IGNORECASE)
+_TABLE_FILE = re.compile(r"\.(tsv|csv|txt|text|tab|all|exome|region|xlsx?)" + _COMPRESSED, re.IGNORECASE)
+
+
+def list_inputs(paths: Paths, samples: SampleSheet | None = None) -> list[Path]:
+    """The files that `paths` stand for, each once; with no paths, those of the sample sheet."""
+    given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    if not given and samples is not None:
+        given = list(read_sample_sheet(samples))
+    if not given:
+        raise InputError("No input was given. Name variant files, a folder of them, or a sample sheet.")
+    files = [file for path in given for file in (_files_in(path) if os.path.isdir(path) else [path])]  # noqa: PTH112
+    return list({absolute(file): file for file in files}.values())
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Its variant files, or else those of its subfolders, or else its other tables, such as those of `count`."""
+
+    def visible(pattern: str) -> list[Path]:
+        found = (path for path in sorted(folder.glob(pattern)) if not path.is_dir())
+        return [path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
+
+    def is_wanted(path: Path) -> bool:
+        try:
+            is_table = bool(_TABLE_FILE.search(path.name))
+            by_suffix = bool(_VARIANT_FILE.search(path.name) or STRUCTURE_FILE.search(path.name))
+            return by_suffix or (is_table and (holds_variants(path) or holds_structure(path)))
+        except InputError as error:
+            log.warning("Not read: %s", error)
+            return False
+
+    files = list(filter(is_wanted, visible("*"))) or list(filter(is_wanted, visible("*/**/*")))
+    files = files or [path for path in visible("*") if _TABLE_FILE.search(path.name) and path.name != "records.tsv"]
+    if not files:
+        raise InputError(f"{folder} holds no VCF, MAF or table. Name the files one by one if they have other suffixes.")
+    return files
+
+
+def holds_variants(path: Path) -> bool:
+    """By its suffix or its header."""
+    return bool(_VARIANT_FILE.search(path.name)) or has_header(path, looks_like_variants)
+
+
+def split_structure(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """The files of copy-number segments or structural variants, and the others."""
+    found = run_parallel(lambda path: path.suffix.lower() != ".bcf" and holds_structure(path), paths)
+    return list(compress(paths, found)), list(compress(paths, map(not_, found)))
+
+
+def read_files(
+    paths: Sequence[Path], reading: Reading, listed: Mapping[Path, str], *, join: bool = False
+) -> list[VariantFile]:
+    """Read in parallel. `listed` has the samples that a sheet gives to files."""
+    size = sum(path.stat().st_size for path in paths if path.exists())
+    plan("Reading variants", seconds=size / 1e8 + len(paths) / 500)
+    files = dict(zip(paths, run_parallel(partial(read_file, reading=reading), paths, label="files"), strict=True))
+    found = {path: file.samples() for path, file in files.items()}
+    renamed = rename_samples(found, listed, names_from_files(paths, join=join))
+    return [file._replace(renamed=renamed[path]) for path, file in files.items()]
+
+
+def check_normals(paths: Sequence[Path], normals: Collection[str]) -> None:
+    """Each must be a column of some VCF. ANNOVAR's tables have the samples in their Otherinfo columns."""
+    absent, columns = {name for name in normals if not re.fullmatch(r"Otherinfo\d+", name)}, []
+    for path in paths if absent else ():
+        columns += (names := peek(path).header[FORMAT + 1 :])
+        if not (absent := absent.difference(names)):
+            return
+    if absent:
+        raise InputError(
+            f"{option('--normal', 'normals')} names {examples(sorted(absent))}, but no VCF has such a column"
+            + (
+                f"; they have {examples(dict.fromkeys(columns), 8)}. Name one of these."
+                if columns
+                else ". Leave it out."
+            )
+        )

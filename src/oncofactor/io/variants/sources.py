@@ -1,0 +1,136 @@
+"""Read one file of variants, whatever its layout, and keep of it what was asked for."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.errors import InputError, option
+from oncofactor.io.files import open_text
+from oncofactor.io.tables.layout import NoRowsError
+from oncofactor.io.tables.reading import read_batches, read_header
+from oncofactor.io.variants.annovar import read_annovar
+from oncofactor.io.variants.request import Reading
+from oncofactor.io.variants.table_layouts import is_annovar_with_vcf
+from oncofactor.io.variants.variant_tables import read_variant_batches, read_variant_frame, wanted_columns
+from oncofactor.io.variants.vcf import Preamble, VcfReader, read_blocks, read_top
+from oncofactor.notes import logger
+from oncofactor.runtime.limits import plan
+from oncofactor.signatures.variants.calls import calls_of, genes_of
+from oncofactor.signatures.variants.changes import find_changes
+from oncofactor.signatures.variants.ledger import Tally, VariantFile
+from oncofactor.signatures.variants.records import UNNAMED, Records
+from oncofactor.signatures.variants.selection import select
+
+log = logger(__name__)
+
+_FRAME = "the table of variants"
+_SEQUENCED = "#sequenced_samples:"  # cBioPortal's list, which has the samples without mutations too.
+
+
+def read_file(path: Path, reading: Reading) -> VariantFile:
+    """A VCF or a table."""
+    if path.suffix.lower() == ".bcf":
+        raise InputError(f"{path} is a BCF file. Convert it to VCF with bcftools view.")
+    reader = partial(VcfReader, str(path), reading)
+    file = _read(path, reading, first := reader(use_genotypes=True))
+    if not first.carries_nothing:
+        return file
+    log.warning("%s: no genotype of the sample holds an ALT, so genotypes are ignored and each record counts.", path)
+    return _read(path, reading, reader(use_genotypes=False))
+
+
+def read_frame(frame: pd.DataFrame, reading: Reading) -> VariantFile:
+    """A table that is already in memory."""
+    return _keep(_FRAME, read_variant_frame(frame, reading, _FRAME), reading)._replace(renamed={UNNAMED: "sample"})
+
+
+def has_header(path: Path, is_wanted: Callable[[list[str]], bool]) -> bool:
+    """Whether a file is a VCF, or a table with a wanted header."""
+    top = peek(path)
+    return top.is_vcf() or is_wanted(_own_header(top) or read_header(path))
+
+
+def peek(path: Path) -> Preamble:
+    """The comments and the first line."""
+    if _is_workbook(path):
+        return Preamble([], [], "", 0)
+    with open_text(path) as stream:
+        return read_top(stream, str(path))
+
+
+def _is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xls")
+
+
+def _own_header(top: Preamble) -> list[str]:
+    """The header of ANNOVAR, which may be shorter than the rows, or of VEP, which looks like a comment."""
+    if is_annovar_with_vcf(names := top.first_record.replace(",", "\t").split("\t")):
+        return names
+    return top.meta[-1].split("\t") if top.meta and top.meta[-1].startswith("#Uploaded_variation\t") else []
+
+
+def _read(path: Path, reading: Reading, reader: VcfReader) -> VariantFile:
+    source, top = str(path), Preamble([], [], "", 0)
+    if not _is_workbook(path):
+        with open_text(path) as stream:
+            if (top := read_top(stream, source)).is_vcf():
+                return _keep(source, reader.read(read_blocks(stream, top, source), top.meta, top.header), reading)
+    file = _keep(source, _read_table(path, _own_header(top), reading, reader), reading)
+    listed = (line.removeprefix(_SEQUENCED).split() for line in top.meta if line.startswith(_SEQUENCED))
+    return file._replace(sequenced=tuple(chain.from_iterable(listed)))
+
+
+def _read_table(path: Path, names: list[str], reading: Reading, reader: VcfReader) -> Iterator[Records]:
+    if not is_annovar_with_vcf(names):
+        batches = read_batches(path, keep=wanted_columns(reading), comments=("##",) if names else ("#",))
+        try:
+            head = next(batches)
+        except NoRowsError:
+            return read_variant_frame(pd.DataFrame(columns=names or read_header(path)), reading, str(path))
+        if not is_annovar_with_vcf(head.names):
+            return read_variant_batches(chain([head], batches), reading, str(path))
+    return read_annovar(path, reading, reader)
+
+
+def _keep(source: str, batches: Iterable[Records], reading: Reading) -> VariantFile:
+    file, size = VariantFile(source, [], [], [], {}), 0
+    has_records = has_genes = has_vaf = has_depth = False
+    for batch in batches:
+        records = select(batch, reading.selection)
+        if reading.with_genes:
+            file.calls.append(genes_of(records) if reading.for_genes else calls_of(records))
+        if reading.for_counts and _can_classify(source, records, reading):
+            records, changes = find_changes(records)
+            file.changes.append(changes)
+        file.tallies.append(Tally.of(records))
+        has_records |= bool(len(records.outcome))
+        has_genes |= records.effects is not None
+        has_vaf |= records.vaf is not None and not np.isnan(records.vaf).all()
+        has_depth |= records.depth is not None and not np.isnan(records.depth).all()
+        if (size := size + int(file.tallies[-1].outcomes[:, 0].sum())) > 1e7:
+            plan(f"Reading {source}", memory=(60 + 150 * reading.for_calls) * size)
+    lacks = {
+        "names no genes. Annotate it with VEP, SnpEff, Funcotator or ANNOVAR": reading.for_genes and not has_genes,
+        f"gives no allele fractions or read counts. Leave out {option('--min-vaf')}": reading.selection.min_vaf
+        and not has_vaf,
+        f"gives no depths. Leave out {option('--min-depth')}": reading.selection.min_depth and not has_depth,
+    }
+    if has_records and (problem := next((problem for problem, applies in lacks.items() if applies), None)):
+        raise InputError(f"{source} {problem}.")
+    return file
+
+
+def _can_classify(source: str, records: Records, reading: Reading) -> bool:
+    """Where the calls are wanted too, they are worth having without their channels."""
+    if reading.has_genome or records.context is not None:
+        return True
+    if len(records.outcome) and not reading.for_calls:
+        raise InputError(
+            f"{source} does not carry the sequence around its variants. Give the genome that they were called "
+            f"on, as FASTA or 2bit, with {option('--genome')}."
+        )
+    return not reading.for_calls

@@ -1,0 +1,143 @@
+"""Lines of a VCF as bytes, from which single fields are cut without a loop over the lines."""
+
+import re
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from oncofactor.arrays import Flags, Integers
+from oncofactor.errors import InputError
+from oncofactor.signatures.variants.mutation_types import ranges
+from oncofactor.signatures.variants.reads import NO_CALL
+from oncofactor.signatures.variants.records import Labels
+
+CHROM, POS, REF, ALT, FILTER, INFO, FORMAT = 0, 1, 3, 4, 6, 7, 8
+
+_SAMPLED_ROWS = 20
+_LONGEST_GENOTYPE = 256
+_GENOTYPE = re.compile(rb"[/|]?(\.|\d{1,3})([/|](\.|\d{1,3}))* *|")
+_ENDS_SUBFIELD = np.isin(np.arange(256), list(b":\t\n"))
+
+
+class VcfBlock:
+    """Whole lines, cut into fields. Blank lines and comments are passed over.
+
+    `lines` gives the number in the file of each line, or of the one before the first.
+    """
+
+    def __init__(self, text: str, lines: int | Integers, source: str) -> None:
+        self.source = source
+        self.bytes = text.encode() + b"\n" * (not text.endswith("\n"))
+        self.text = np.frombuffer(self.bytes, np.uint8)
+        self.bounds = np.concatenate([[-1], np.flatnonzero(self.text <= ord("\n"))])
+        marks = self.text[self.bounds[1:]]
+        ends = np.flatnonzero(marks == ord("\n")) + 1
+        numbers = lines + 1 + np.arange(len(ends)) if isinstance(lines, int) else lines
+        if marks.min() < ord("\t"):
+            line = numbers[np.searchsorted(ends, np.argmin(marks >= ord("\t")), side="right")]
+            raise InputError(f"{source}, line {line}: bytes that are not text. Copy or download the file again.")
+        first = np.concatenate([[0], ends[:-1]])
+        is_blank = self.bounds[ends] - self.bounds[first] == ends - first
+        initial = self.text[self.bounds[first] + 1]
+        for row in np.flatnonzero(initial == ord(" ")):
+            is_blank[row] = self.bytes[self.bounds[first[row]] + 1 : self.bounds[ends[row]]].isspace()
+        rows = np.flatnonzero(~is_blank & (initial != ord("#")))
+        self.first, self.widths, self.lines = first[rows], (ends - first)[rows], numbers[rows]
+        self.last_line = int(numbers[-1])
+        self.has_comments = bool((initial == ord("#")).any())
+        self._info: dict[str, pa.Array | None] = {}
+
+    def refuse(self, row: int, problem: str) -> NoReturn:
+        raise InputError(f"{self.source}, line {self.lines[row]}: {problem}")
+
+    def first_rows(self) -> list[str]:
+        ends = zip(self.first[:_SAMPLED_ROWS].tolist(), self.widths[:_SAMPLED_ROWS].tolist(), strict=True)
+        return [self.bytes[self.bounds[first] + 1 : self.bounds[first + width]].decode() for first, width in ends]
+
+    def field(self, column: int) -> pa.Array:
+        """Empty in a line that ends before it."""
+        stop = self.bounds[self.first + np.minimum(column + 1, self.widths)]
+        return self._slices(np.minimum(self.bounds[self.first + np.minimum(column, self.widths)] + 1, stop), stop)
+
+    @cached_property
+    def formats(self) -> Labels:
+        return Labels.encode(self.field(FORMAT))
+
+    def genotypes(self, columns: list[int]) -> NDArray[np.int64]:
+        """Rows by columns: one bit for each ALT in the genotype, or NO_CALL."""
+        rows = np.flatnonzero(self.formats.each(lambda keys: keys.startswith("GT")))
+        start = self.bounds[(self.first[rows, None] + columns).ravel()] + 1
+        stop, open_ended = start.copy(), np.arange(len(start))
+        for _ in range(_LONGEST_GENOTYPE):
+            if not len(open_ended := open_ended[~_ENDS_SUBFIELD[self.text[stop[open_ended]]]]):
+                break
+            stop[open_ended] += 1
+        encoded = self._slices(start, stop).cast(pa.binary()).dictionary_encode()
+        codes, bits = encoded.indices.to_numpy(), []
+        for code, genotype in enumerate(encoded.dictionary.to_pylist()):
+            if not _GENOTYPE.fullmatch(genotype):
+                shown = genotype[:30].decode(errors="replace")
+                self.refuse(rows[np.argmax(codes == code) // len(columns)], f"{shown!r} is no genotype. Correct it.")
+            alleles = [int(allele) for allele in re.findall(rb"\d+", genotype)]
+            bits.append(sum({1 << min(allele - 1, 62) for allele in alleles if allele}) if alleles else NO_CALL)
+        called = np.full((len(self.lines), len(columns)), NO_CALL, np.int64)
+        called[rows] = np.array(bits, np.int64)[codes].reshape(len(rows), len(columns))
+        return called
+
+    def values(self, key: str, rows: Integers, columns: Integers) -> pa.Array:
+        """A FORMAT field of each cell; empty where the FORMAT lacks it or the cell ends before it."""
+        place = self.formats.take(rows).each(lambda keys: [*keys.split(":"), key].index(key), np.int64)
+        has_key = self.formats.take(rows).each(lambda keys: key in keys.split(":"))
+        cell = self.first[rows] + columns
+        begin, end = self.bounds[cell] + 1, self.bounds[cell + 1]
+        after = np.searchsorted(self._colons, begin) + place
+        stop = np.minimum(self._colons.take(after, mode="clip"), end)
+        start = np.where(place > 0, self._colons.take(after - 1, mode="clip") + 1, begin)
+        return self._gather(start, np.maximum(stop - start, 0) * has_key)
+
+    def info(self, key: str) -> pa.Array | None:
+        """An INFO field of each row; None if no row has it."""
+        if key not in self._info:
+            self._info[key] = self._cut_info(key)
+        return self._info[key]
+
+    def flag(self, key: str) -> Flags:
+        return np.asarray(pc.match_substring_regex(self.field(INFO), f"(^|;){key}(=1)?(;|$)"))
+
+    def _cut_info(self, key: str) -> pa.Array | None:
+        name = f"{key}=".encode()
+        if name not in self.bytes or not len(self.lines) or self.widths.min() <= INFO:
+            return None
+        begin, end = self.bounds[self.first + INFO] + 1, self.bounds[self.first + INFO + 1]
+        found = np.flatnonzero(self.text == name[0])
+        for offset, byte in enumerate(name[1:], 1):
+            found = found[self.text.take(found + offset, mode="clip") == byte]
+        row = np.searchsorted(begin, found, side="right") - 1
+        is_key = (row >= 0) & (found < end[row]) & ((found == begin[row]) | (self.text[found - 1] == ord(";")))
+        if not is_key.any():
+            return None
+        row, first = np.unique(row[is_key], return_index=True)
+        start = end.copy()
+        start[row] = found[is_key][first] + len(name)
+        return pc.list_element(pc.split_pattern(self._slices(start, end), ";", max_splits=1), 0)
+
+    @cached_property
+    def _colons(self) -> Integers:
+        return np.append(np.flatnonzero(self.text == ord(":")), len(self.text))
+
+    def _slices(self, start: Integers, stop: Integers) -> pa.Array:
+        """Pieces of the text, which must be in order: every other item of an array that spans it without a copy."""
+        offsets = np.full(2 * len(start) + 1, len(self.text), np.int32)
+        offsets[:-1:2], offsets[1::2] = start, stop
+        spans = pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(self.bytes))
+        return spans.take(np.arange(0, len(spans), 2))
+
+    def _gather(self, start: Integers, length: Integers) -> pa.Array:
+        """Short pieces in any order."""
+        offsets = np.append(0, np.cumsum(length)).astype(np.int32)
+        text = self.text[ranges(start, length)]
+        return pa.StringArray.from_buffers(len(start), pa.py_buffer(offsets), pa.py_buffer(text))

@@ -1,0 +1,115 @@
+"""The table of somatic mutations with their genes and reads, which needs neither a genome nor a context."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from oncofactor.arrays import Integers
+from oncofactor.signatures.variants.alleles import Change, Outcome, trim_allele
+from oncofactor.signatures.variants.ledger import VariantFile
+from oncofactor.signatures.variants.records import Effects, Labels, Records, combinations, contig_key
+from oncofactor.signatures.variants.regions import Regions, covers
+
+KINDS = ("substitution", "doublet", "insertion", "deletion", "complex")
+
+_IDENTITY = ["sample", "chromosome", "position", "ref", "alt"]
+
+
+def calls_of(records: Records) -> pa.Table:
+    """A row for each ALT that is still counted and is spelled out in bases."""
+    kept = np.flatnonzero(records.outcome == Outcome.COUNTED)
+    row, alts = records.alt.take(kept).split(lambda name: name.split(","))
+    pair, pairs = combinations(records.ref.take(kept[row]), alts)
+    trimmed = [trim_allele(ref.strip().upper(), alt.strip().upper()) for ref, alt in pairs]
+    usable = np.array([isinstance(change, Change) for change in trimmed], np.bool_)[pair]
+    row, pair = kept[row[usable]], pair[usable]
+    changes = [change if isinstance(change, Change) else Change(0, "", "") for change in trimmed]
+    spelled = [change.as_in_maf() for change in changes]
+    unknown = np.full(len(records.outcome), np.nan)
+    columns = {
+        "sample": records.sample.take(row).texts(),
+        "chromosome": records.contig.rename(contig_key).take(row).texts(),
+        "position": records.position[row] + np.array([shift for shift, _, _ in spelled], np.int64)[pair],
+        "ref": Labels(pair, [ref for _, ref, _ in spelled]).texts(),
+        "alt": Labels(pair, [alt for _, _, alt in spelled]).texts(),
+        "kind": Labels(pair, [_kind(change) for change in changes]).texts(),
+        **_main_effects(records.effects, row, len(unknown)),
+        "vaf": (unknown if records.vaf is None else records.vaf)[row],
+        "depth": (unknown if records.depth is None else records.depth)[row],
+    }
+    return pa.table(columns)
+
+
+def genes_of(records: Records) -> pa.Table:
+    """The sample and gene of each counted effect that changes a protein, and if it is its record's first."""
+    effects = records.effects or _no_effects()
+    named = effects.gene.each(bool)
+    hits = np.flatnonzero(named & effects.coding & (records.outcome[effects.row] == Outcome.COUNTED))
+    row = effects.row[hits]
+    is_first = np.diff(records.numbers(row), prepend=-1) > 0
+    return pa.table(
+        {"sample": records.sample.take(row).texts(), "gene": effects.gene.take(hits).texts(), "is_first": is_first}
+    )
+
+
+def join_tables(files: Sequence[VariantFile]) -> pd.DataFrame:
+    """The `calls` of all files, with text as categories. Those of `sample` are all samples, mutated or not."""
+    samples = list(dict.fromkeys(name for file in files for name in file.final([*file.samples(), *file.sequenced])))
+    number = {name: i for i, name in enumerate(samples)}
+    tables = [table for file in files for table in file.calls]
+    codes = []
+    for file in files:
+        for table in file.calls:
+            own = Labels.encode(table["sample"].combine_chunks())
+            codes.append(np.array([number[name] for name in file.final(own.names)], np.int64)[own.codes])
+    frame = pa.concat_tables(tables).drop_columns("sample").to_pandas(strings_to_categorical=True)
+    frame.insert(0, "sample", pd.Categorical.from_codes(np.concatenate(codes), pd.Index(samples)))
+    return frame
+
+
+def list_calls(files: Sequence[VariantFile], regions: Regions | None) -> pd.DataFrame:
+    """Each mutation once in each sample. ``attrs["outside"]`` counts, by sample, those outside the `regions`."""
+    calls = join_tables(files)
+    for name in calls.select_dtypes("category").columns.drop(["sample", "kind"]):
+        calls[name] = calls[name].cat.reorder_categories(sorted(calls[name].cat.categories))
+    calls = calls.astype({"coding": "boolean"}).assign(kind=calls["kind"].cat.set_categories(KINDS))
+    # A mutation that comes again, for another transcript or from another caller, goes by its fullest row.
+    preference = ["coding", "depth", "vaf", "gene", "consequence"]
+    calls = calls.sort_values(_IDENTITY + preference, ascending=[True] * 5 + [False] * 5).drop_duplicates(_IDENTITY)
+    inside = np.ones(len(calls), np.bool_)
+    if regions is not None:
+        positions = calls["position"].to_numpy() - 1
+        for contig, rows in calls.groupby("chromosome", observed=True).indices.items():
+            inside[rows] = covers(regions, str(contig), positions[rows])
+    outside = calls.loc[~inside, "sample"].value_counts(sort=False)
+    calls = calls[inside].reset_index(drop=True)
+    calls.attrs["outside"] = outside[outside > 0].to_dict()
+    return calls
+
+
+def _kind(change: Change) -> str:
+    if not (change.ref and change.alt):
+        return "deletion" if change.ref else "insertion"
+    return {(1, 1): "substitution", (2, 2): "doublet"}.get((len(change.ref), len(change.alt)), "complex")
+
+
+def _no_effects() -> Effects:
+    return Effects(np.zeros(0, np.int64), Labels.constant("", 0), Labels.constant("", 0), np.zeros(0, np.bool_))
+
+
+def _main_effects(effects: Effects | None, rows: Integers, size: int) -> dict[str, pa.Array]:
+    """Of each row's effects, the first that changes a protein, or else the first."""
+    effects = effects or _no_effects()
+    order = np.lexsort((~effects.coding, effects.row))
+    annotated, first = np.unique(effects.row[order], return_index=True)
+    chosen = np.full(size, -1)
+    chosen[annotated] = order[first]
+    picks = pa.array(chosen[rows], mask=chosen[rows] < 0)
+    coding = pa.array(effects.coding, mask=~effects.consequence.each(bool))
+    return {
+        "gene": effects.gene.texts().take(picks).fill_null(""),
+        "consequence": effects.consequence.texts().take(picks).fill_null(""),
+        "coding": coding.take(picks),
+    }
