@@ -174,7 +174,6 @@ def test_a_file_with_no_records_is_a_tumour_with_none(tmp_path):
     [
         ("", "sv1 60 + -", "del"),
         ("#chrom1 start1 end1 chrom2 start2 end2 name score strand1 strand2", "sv1 60 + +", "inv"),
-        ("chrom1 start1 end1 chrom2 start2 end2 sample strand1 strand2", "T + +", "del"),
         ("#chr1 start1 end1 chr2 start2 end2 id/name brass_score strand1 strand2 sample", "1 9 - - T,N", "tds"),
         ("chrom1 start1 end1 chrom2 start2 end2 sample strand1 strand2 svclass", "T + - DEL", "del"),
         (
@@ -189,6 +188,14 @@ def test_each_layout_of_bedpe(tmp_path, header, tail, channel):
     path.write_text(f"{header}\n1 99 100 1 4999 5000 {tail}\n2 9 10 . -1 -1 {tail}\n".lstrip().replace(" ", "\t"))
     counts = count(path)
     assert (found(counts, "T"), dropped(counts)) == ({f"{channel}_1-10Kb": 1}, {"no_junction": 1})
+
+
+def test_strands_after_the_sample_are_brasss_only_with_its_empty_intervals(tmp_path):
+    row = {"chrom1": 1, "start1": 9, "end1": 9, "chrom2": 1, "start2": 5000, "end2": 5000, "sample": "T"}
+    table = pd.DataFrame([row]).assign(strand1="+", strand2="+")
+    assert found(count(save(table, tmp_path / "T.bedpe"))) == {"del_1-10Kb": 1}
+    with pytest.raises(InputError, match="Add a column svclass"):
+        count(save(table.assign(end1=10, end2=5001), tmp_path / "T.bedpe"))
 
 
 def test_files_are_joined_by_their_bare_names_or_a_sheet(tmp_path):

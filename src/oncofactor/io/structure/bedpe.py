@@ -38,6 +38,7 @@ _OTHERS = {
     "filter": "filter filters",
     "score": "score qual pe_support",
     "brass": "brass_score",
+    "end1": "end1",
 }
 _STANDARD = {"chrom1": 0, "start1": 1, "chrom2": 3, "start2": 4, "score": 7, "strand1": 8, "strand2": 9}
 _HEADLESS = re.compile(r"([\w.-]+\t-?\d+\t-?\d+\t){2}([^\t]*\t){2}[-+.]\t[-+.](\t.*)?")
@@ -62,7 +63,7 @@ def read_bedpe(path: Path, header: list[str], choices: Choices) -> Calls:
         columns[role] = parse_positions(pc.if_else(unknown, "0", cells.text[role]), cells.locate)
         single |= unknown.to_numpy(zero_copy_only=False)
     columns["fate"] = np.select([~passed, single], [Fate.FILTERED, Fate.NO_JUNCTION], Fate.COUNTED)
-    columns["brass_odds"] = np.full(len(passed), _brass_odds(places))
+    columns["brass_odds"] = np.full(len(passed), _brass_odds(places, cells))
     sample = _brass_tumour(cells.samples()) if "brass" in places else cells.samples()
     return Calls(sample, cells.lines, columns)
 
@@ -73,9 +74,13 @@ def _headless_places(row: list[str]) -> Places:
     return _STANDARD | ({"svclass": typed[0]} if typed else {})
 
 
-def _brass_odds(places: Places) -> float:
-    """What the columns say for BRASS's use of strands. SigProfiler's layout, with them after the sample, follows it."""
-    if "brass" in places or (places.get("sample"), places.get("strand1")) == (6, 7):
+def _brass_odds(places: Places, cells: Cells) -> float:
+    """What the columns say for BRASS's use of strands.
+
+    BRASS's published calls have the strands after the sample, and empty intervals, which standard BEDPE cannot have.
+    """
+    is_published = [places.get(role) for role in ("end1", "sample", "strand1")] == [2, 6, 7]
+    if "brass" in places or (is_published and pc.any(pc.equal(cells.text["start1"], cells.text["end1"])).as_py()):
         return BRASS_ODDS
     return USUAL_ODDS if "score" in places or places.get("strand1") == _STANDARD["strand1"] else 1.0
 

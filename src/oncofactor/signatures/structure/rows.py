@@ -1,5 +1,6 @@
 """What tables of segments and of rearrangements share: their columns, and what became of each row."""
 
+import unicodedata
 from enum import IntEnum
 
 import numpy as np
@@ -54,7 +55,8 @@ def sample_codes(table: pd.DataFrame) -> tuple[Integers, pd.Index]:
 def chromosome_codes(table: pd.DataFrame, column: str) -> Integers:
     """Each row's place in `CHROMOSOMES`, or -1 for mitochondria, scaffolds and decoys."""
     codes, names = pd.factorize(table[require_column(table, column)])
-    keys = [SEX_CHROMOSOMES.get(key, key) for key in map(contig_key, map(str, names))]
+    keys = [contig_key(unicodedata.normalize("NFKC", str(name))) for name in names]
+    keys = [SEX_CHROMOSOMES.get(key, key) for key in keys]
     return np.array([*(CHROMOSOMES.index(key) if key in CHROMOSOMES else -1 for key in keys), -1])[codes]
 
 
