@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from oncofactor.io.structure.calls import (
     SAMPLE_COLUMNS,
-    Calls,
+    CallerRows,
     Cells,
     Choices,
     Columns,
@@ -22,7 +22,7 @@ from oncofactor.signatures.structure.rearrangements import stated_type
 from oncofactor.signatures.structure.rows import Fate
 from oncofactor.signatures.structure.strands import BRASS_ODDS, USUAL_ODDS
 from oncofactor.signatures.variants.records import Labels
-from oncofactor.signatures.variants.records import _passes as passes
+from oncofactor.signatures.variants.selection import passes_filter
 
 _ENDS = {
     "chrom1": "chrom1 chr1 chromosome1 chrom_a chr_from chrstart",
@@ -49,13 +49,13 @@ def is_bedpe(header: list[str]) -> bool:
     return len(find_places(header, _ENDS)) == len(_ENDS) or bool(_HEADLESS.fullmatch("\t".join(header)))
 
 
-def read_bedpe(path: Path, header: list[str], choices: Choices) -> Calls:
+def read_bedpe(path: Path, header: list[str], choices: Choices) -> CallerRows:
     """The junctions of a file whose first row is `header`."""
     named = len(find_places(header, _ENDS)) == len(_ENDS)
     places = find_places(header, _ENDS | _OTHERS) if named else _headless_places(header)
     cells = Cells(path, with_sample_column(places, header, choices.sample_column, path), header=named)
     filters = cells.labels("filter")
-    passed = np.array([passes(value, choices.keep_filtered) for value in filters.names], np.bool_)[filters.codes]
+    passed = np.array([passes_filter(value, choices.keep_filtered) for value in filters.names], np.bool_)[filters.codes]
     single = np.zeros(len(passed), np.bool_)
     columns: Columns = {role: cells.labels(role) for role in ("chrom1", "chrom2", "svclass", "strand1", "strand2")}
     for role in ("start1", "start2"):
@@ -65,7 +65,7 @@ def read_bedpe(path: Path, header: list[str], choices: Choices) -> Calls:
     columns["fate"] = np.select([~passed, single], [Fate.FILTERED, Fate.NO_JUNCTION], Fate.COUNTED)
     columns["brass_odds"] = np.full(len(passed), _brass_odds(places, cells))
     sample = _brass_tumour(cells.samples()) if "brass" in places else cells.samples()
-    return Calls(sample, cells.lines, columns)
+    return CallerRows(sample, cells.lines, columns)
 
 
 def _headless_places(row: list[str]) -> Places:
@@ -80,7 +80,7 @@ def _brass_odds(places: Places, cells: Cells) -> float:
     BRASS's published calls have the strands after the sample, and empty intervals, which standard BEDPE cannot have.
     """
     is_published = [places.get(role) for role in ("end1", "sample", "strand1")] == [2, 6, 7]
-    if "brass" in places or (is_published and pc.any(pc.equal(cells.text["start1"], cells.text["end1"])).as_py()):
+    if "brass" in places or (is_published and (cells.numbers("end1") <= cells.numbers("start1")).any()):
         return BRASS_ODDS
     return USUAL_ODDS if "score" in places or places.get("strand1") == _STANDARD["strand1"] else 1.0
 

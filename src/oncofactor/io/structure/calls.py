@@ -35,7 +35,7 @@ class Choices(NamedTuple):
     sample_column: str | None = None
 
 
-class Calls(NamedTuple):
+class CallerRows(NamedTuple):
     """Segments or junctions, in the columns that `signatures.structure` takes. A named sample may have no row."""
 
     sample: Labels

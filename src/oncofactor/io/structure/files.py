@@ -12,7 +12,7 @@ import pandas as pd
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import open_text
 from oncofactor.io.structure.bedpe import is_bedpe, read_bedpe
-from oncofactor.io.structure.calls import UNNAMED, Calls, Choices
+from oncofactor.io.structure.calls import UNNAMED, CallerRows, Choices
 from oncofactor.io.structure.segment_tables import is_segment_table, read_segment_table
 from oncofactor.io.structure.sv_vcf import is_structural_vcf, read_structural_vcf
 from oncofactor.io.tables.reading import read_header
@@ -81,7 +81,7 @@ def _vcf_preamble(stream: TextIO, path: Path) -> Preamble | None:
     return None if preamble is None or any(line.startswith("#CHROM_A") for line in preamble.meta) else preamble
 
 
-def _read(path: Path, choices: Choices) -> Calls:
+def _read(path: Path, choices: Choices) -> CallerRows:
     if not _is_workbook(path):
         with open_text(path) as stream:
             if preamble := _vcf_preamble(stream, path):
@@ -90,7 +90,7 @@ def _read(path: Path, choices: Choices) -> Calls:
     return (read_bedpe if is_bedpe(header) else read_segment_table)(path, header, choices)
 
 
-def _named(files: dict[Path, Calls], listed: Mapping[Path, str], known: Collection[str]) -> dict[Path, Calls]:
+def _named(files: dict[Path, CallerRows], listed: Mapping[Path, str], known: Collection[str]) -> dict[Path, CallerRows]:
     unnamed = [path for path, calls in files.items() if calls.sample.names == [UNNAMED] and path not in listed]
     stated = {name for path, calls in files.items() for name in calls.sample.names if path not in listed}
     names = _join(names_from_files(unnamed, join=False), files, {*known, *stated, *listed.values()} - {UNNAMED})
@@ -105,7 +105,7 @@ def _named(files: dict[Path, Calls], listed: Mapping[Path, str], known: Collecti
     return files | renamed
 
 
-def _join(stems: dict[Path, str], files: dict[Path, Calls], known: set[str]) -> dict[Path, str]:
+def _join(stems: dict[Path, str], files: dict[Path, CallerRows], known: set[str]) -> dict[Path, str]:
     """Give a file the name of the one other sample, or file of the other kind, with the same bare name."""
     stems = {path: STRUCTURE_FILE.sub("", stem) or stem for path, stem in stems.items()}
     samples, kin = defaultdict(list), defaultdict(list)
@@ -123,7 +123,7 @@ def _join(stems: dict[Path, str], files: dict[Path, Calls], known: set[str]) -> 
     return stems | joined
 
 
-def _table(files: dict[Path, Calls]) -> tuple[pd.DataFrame, pd.MultiIndex] | None:
+def _table(files: dict[Path, CallerRows]) -> tuple[pd.DataFrame, pd.MultiIndex] | None:
     """The rows of all files, and each file with each of its samples, those without rows too."""
     if not files:
         return None

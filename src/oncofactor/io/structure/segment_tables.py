@@ -6,7 +6,7 @@ import numpy as np
 
 from oncofactor.io.structure.calls import (
     SAMPLE_COLUMNS,
-    Calls,
+    CallerRows,
     Cells,
     Choices,
     Columns,
@@ -59,7 +59,7 @@ def is_segment_table(header: list[str]) -> bool:
     return _is_headless(header) or _layout(header) is not None
 
 
-def read_segment_table(path: Path, header: list[str], choices: Choices) -> Calls:
+def read_segment_table(path: Path, header: list[str], choices: Choices) -> CallerRows:
     """The segments of a file whose first row is `header`."""
     name, places = _layout(header) or ("ascatNgs", _HEADLESS)
     cells = Cells(path, with_sample_column(places, header, choices.sample_column, path), header=places is not _HEADLESS)
@@ -68,7 +68,7 @@ def read_segment_table(path: Path, header: list[str], choices: Choices) -> Calls
     if "subclone_minor" in places:
         columns |= _by_clone(cells, major, minor)
     where: Columns = {"chrom": cells.labels("chrom"), "start": cells.positions("start"), "end": cells.positions("end")}
-    return Calls(cells.samples(), cells.lines, {**where, **columns})
+    return CallerRows(cells.samples(), cells.lines, {**where, **columns})
 
 
 def copy_columns(major: np.ndarray, minor: np.ndarray, total: np.ndarray, *, is_facets: bool) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from oncofactor.arrays import Doubles, Flags, Integers
 from oncofactor.errors import InputError, examples, option
 from oncofactor.io.structure.calls import UNNAMED, Choices
 from oncofactor.io.variants.vcf import Preamble
-from oncofactor.io.variants.vcf_samples import _declared, _normal_of_pair
+from oncofactor.io.variants.vcf_samples import named_normals
 from oncofactor.notes import logger
 from oncofactor.signatures.structure.rows import Fate
 
@@ -71,11 +71,8 @@ def _reads(row: list[str], n_samples: int) -> list[float]:
 
 def _normals(path: Path, preamble: Preamble, reads: Doubles, choices: Choices) -> list[int]:
     """By the user or the header; else the sample that has next to no variants of its own; else the caller's order."""
-    named = dict(enumerate(preamble.header))
-    named = {column: name for column, name in named.items() if column > FORMAT}
-    stated = [column for column, name in named.items() if name in choices.normals]
-    stated = stated or _declared("normal", preamble.meta, named)
-    if stated := stated or (_normal_of_pair(list(named), preamble.header) if len(named) == 2 else []):
+    names = preamble.header[FORMAT + 1 :]
+    if stated := named_normals(preamble.meta, preamble.header, choices.normals):
         return [column - FORMAT - 1 for column in stated]
     others = reads.sum(axis=0) - reads
     private = (others <= _MOST_IN_NORMAL * reads).sum(axis=1, where=reads > 0)
@@ -86,8 +83,8 @@ def _normals(path: Path, preamble: Preamble, reads: Doubles, choices: Choices) -
         normal = 0
     else:
         raise InputError(
-            f"{path} does not show which of {examples(named.values())} is the normal. "
+            f"{path} does not show which of {examples(names)} is the normal. "
             f"Name it with {option('--normal', 'normals')}."
         )
-    log.info("%s: column %d, %s, is taken as the normal.", path, normal + 1, named[FORMAT + 1 + normal])
+    log.info("%s: column %d, %s, is taken as the normal.", path, normal + 1, names[normal])
     return [normal]

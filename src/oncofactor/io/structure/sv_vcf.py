@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from oncofactor.errors import InputError
-from oncofactor.io.structure.calls import UNNAMED, Calls, Choices, Columns
+from oncofactor.io.structure.calls import UNNAMED, CallerRows, Choices, Columns
 from oncofactor.io.structure.segment_tables import copy_columns
 from oncofactor.io.structure.sv_samples import FORMAT, judge_samples
 from oncofactor.io.tables.rows import rest_of_line
@@ -19,7 +19,7 @@ from oncofactor.io.variants.vcf import Preamble
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.structure.rows import Fate
 from oncofactor.signatures.variants.records import Labels
-from oncofactor.signatures.variants.records import _passes as passes
+from oncofactor.signatures.variants.selection import passes_filter
 from oncofactor.tables.numbers import parse_numbers
 
 _CHROM, _POS, _ID, _ALT, _FILTER, _INFO = 0, 1, 2, 4, 6, 7
@@ -67,7 +67,7 @@ def _is_sv(line: str) -> bool:
     return is_blank or bool(_STRUCTURAL_ALT.fullmatch(fields[_ALT]))
 
 
-def read_structural_vcf(path: Path, stream: TextIO, preamble: Preamble, choices: Choices) -> Calls:
+def read_structural_vcf(path: Path, stream: TextIO, preamble: Preamble, choices: Choices) -> CallerRows:
     """The junctions of each tumour, or the segments that cnv_facets wrote."""
     meta = "\n".join(preamble.meta)
     if _DEPTH_CALLER.search(meta):
@@ -107,7 +107,7 @@ def _labels(texts: list[str]) -> Labels:
     return Labels.encode(pa.array(texts, pa.string()))
 
 
-def _segments(path: Path, records: list[_Record]) -> Calls:
+def _segments(path: Path, records: list[_Record]) -> CallerRows:
     total, minor = (
         parse_numbers(
             pa.array([record.info.get(key, "") for record in records], pa.string()),
@@ -123,10 +123,10 @@ def _segments(path: Path, records: list[_Record]) -> Calls:
     }
     lines = np.array([record.line for record in records], np.int64)
     columns = copy_columns(total - minor, minor, total, is_facets=True)
-    return Calls(Labels.constant(UNNAMED, len(records)), lines, {**where, **columns})
+    return CallerRows(Labels.constant(UNNAMED, len(records)), lines, {**where, **columns})
 
 
-def _junctions(path: Path, records: list[_Record], preamble: Preamble, choices: Choices) -> Calls:
+def _junctions(path: Path, records: list[_Record], preamble: Preamble, choices: Choices) -> CallerRows:
     """One row for each record and tumour."""
     ends = [_other_end(record) for record in records]
     chrom2, written, kinds, strands = ([end[part] for end in ends] for part in range(4))
@@ -138,7 +138,7 @@ def _junctions(path: Path, records: list[_Record], preamble: Preamble, choices: 
         for kind, pair, one, other in zip(kinds, strands, start1.tolist(), start2.tolist(), strict=True)
     ]
     filters = _labels([record.fields[_FILTER] for record in records])
-    passed = np.array([passes(value, choices.keep_filtered) for value in filters.names], np.bool_)[filters.codes]
+    passed = np.array([passes_filter(value, choices.keep_filtered) for value in filters.names], np.bool_)[filters.codes]
     first, second = _mates(records, start1)
     start1, start2 = _earliest(start1, records, "CIPOS"), _earliest(start2, records, "CIEND")
     start2[first] = start1[second]  # With homology at the junction, ALT may name another base than the mate does.
@@ -153,7 +153,7 @@ def _junctions(path: Path, records: list[_Record], preamble: Preamble, choices: 
     texts |= {"strand1": [pair[:1] for pair in strands], "strand2": [pair[1:] for pair in strands]}
     columns: Columns = {name: _labels(text).take(row) for name, text in texts.items()}
     columns |= {"start1": start1[row], "start2": start2[row], "fate": fates.ravel(), "brass_odds": np.ones(len(row))}
-    return Calls(Labels(sample, names), np.array([record.line for record in records], np.int64)[row], columns)
+    return CallerRows(Labels(sample, names), np.array([record.line for record in records], np.int64)[row], columns)
 
 
 def _other_end(record: _Record) -> tuple[str, str, str, str]:
