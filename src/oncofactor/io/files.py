@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import io
+import json
 import lzma
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO, cast
 from uuid import uuid4
 
-import chardet
 from isal.igzip_lib import IsalError
 from xopen import xopen
 
@@ -25,21 +26,30 @@ MAX_EXPANSION = 100
 MAX_EXPANDED_BYTES = 2 * 10**9
 """A compressed file may expand more than MAX_EXPANSION-fold only up to this size."""
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _DAMAGE: tuple[Any, ...] = (EOFError, OSError, zlib.error, IsalError, lzma.LZMAError)
-_HEAD_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 22
 _READ_AHEAD_BYTES = 1 << 20
 
 
+def split_part(path: PathLike) -> tuple[Path, str | None]:
+    """The file and the part of ``FILE:PART``. A file that exists under the whole text is taken as it is."""
+    text = os.fspath(path)
+    for end in (len(text), *(at for at in reversed(range(1, len(text))) if text[at] == ":")):
+        if os.path.exists(text[:end]):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+            return Path(text[:end]), text[end + 1 :] or None
+    return Path(text), None
+
+
 @contextmanager
-def open_binary(path: PathLike) -> Iterator[BinaryIO]:
+def open_binary(path: PathLike) -> Iterator[io.BufferedReader]:
     """The bytes of a plain, gzip, bgzip, bzip2 or xz file. A failure to read, in the block too, names the file."""
-    require_file(path)
+    file = split_part(path)[0]
+    require_file(file)
     try:
-        with Path(path).open("rb") as raw:
+        with file.open("rb") as raw:
             _refuse_runaway_expansion(raw, path)
-        with Path(path).open("rb") as raw, xopen(raw, "rb", threads=0) as stream:
-            yield stream
+        with file.open("rb") as raw, xopen(raw, "rb", threads=0) as stream:
+            yield cast(io.BufferedReader, stream)
     except PermissionError as error:
         raise InputError(f"{path} cannot be read: permission denied. Check its owner and mode.") from error
     except _DAMAGE as error:
@@ -49,21 +59,26 @@ def open_binary(path: PathLike) -> Iterator[BinaryIO]:
 @contextmanager
 def open_text(path: PathLike) -> Iterator[TextIO]:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, compressed or not, with every line end as a newline."""
-    with open_binary(path) as stream:
-        head = stream.read(_HEAD_BYTES)
-    encoding = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise InputError(f"{path} holds bytes that are not text. Save it as CSV or TSV in UTF-8.")
     try:
         with open_binary(path) as stream:
-            yield io.TextIOWrapper(stream, encoding="utf-8" if encoding == "ascii" else encoding)
+            yield io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), errors="windows-1252")
     except UnicodeError as error:
-        raise InputError(f"{path} is not in one readable encoding. Save it as UTF-8.") from error
+        raise InputError(f"{path} holds bytes that are not text. Save it as CSV or TSV in UTF-8.") from error
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Windows-1252's accents are never valid UTF-8, so one pass reads both, however late the first accent comes."""
+    if not isinstance(error, UnicodeDecodeError) or error.encoding != "utf-8":
+        raise error
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("windows-1252", _as_windows_1252)
 
 
 def require_file(path: PathLike) -> None:
     """Refuse anything but an existing, ordinary file."""
-    if not Path(path).exists():
+    if not os.path.exists(path):  # noqa: PTH110
         raise InputError(f"{path} does not exist. Check the path.")
     if not Path(path).is_file():
         kind = "a folder" if Path(path).is_dir() else "a pipe or device"
@@ -94,8 +109,10 @@ def _refuse_runaway_expansion(raw: BinaryIO, path: PathLike) -> None:
     """Read on only while the file expands unusually fast, which is quick, and stop at the limit."""
     expanded = 0
     with xopen(raw, "rb", threads=0) as stream:
+        if stream is raw:
+            return
         while expanded <= MAX_EXPANDED_BYTES:
-            block = stream.read(_HEAD_BYTES)
+            block = stream.read(_BLOCK_BYTES)
             expanded += len(block)
             if not block or expanded < MAX_EXPANSION * (raw.tell() - _READ_AHEAD_BYTES):
                 return

@@ -21,7 +21,7 @@ FEATURE_HEADING = re.compile(
     r"(hugo|hgnc|gene)?symbols?|(entrez|ensembl|external|hgnc)?gene(s|id|name)?|(entrez|ensembl|locus|refseq|uniprot)(id)?"
     r"|(ensembl)?(feature|probe(set)?|transcript|protein|mirna|cpg|metabolite)(s|ids?|names?)?"
     r"|tx|targetid|trackingid|ilmnid|idref|attribname|hybridizationref|compositeelementref"
-    r"|mutationtypes?|type|channels?"
+    r"|mutationtypes?|channels?|entitystableid|chromosomearm|locustag"
 )
 SAMPLE_HEADING = re.compile(
     r"(sample|patient|case|model|depmap|cellline|tumou?rsample)(s|id|name|barcode)?|signatures?"
@@ -137,6 +137,11 @@ def _some_names(axis: pd.Index) -> list[str]:
 
 def _are_samples(names: list[str]) -> bool:
     return 2 * sum(bool(_SAMPLE_ID.fullmatch(name)) for name in names) > len(names)
+
+
+def is_feature_name(name: str) -> bool:
+    """Whether a name is plainly a gene's, or another feature's."""
+    return bool(_FEATURE_ID.fullmatch(name) or gene_family(name))
 
 
 def _are_features(names: list[str]) -> bool:

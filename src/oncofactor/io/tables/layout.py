@@ -1,26 +1,32 @@
-"""Where a table's header is, among titles and comments, and the rectangle of cells below it."""
+"""A table's file with its layout worked out: the names, and the rectangle of cells below them."""
 
 from __future__ import annotations
 
+import fnmatch
 import itertools
+import os
 import re
-import statistics
-from collections.abc import Iterator
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from oncofactor.errors import InputError
+from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
+from oncofactor.io.tables.headers import RULE, find_header, is_filler, trimmed
 from oncofactor.io.tables.rows import Rows, read_records
+from oncofactor.notes import logger
+from oncofactor.tables.accounts import RowAccount
+from oncofactor.tables.columns import column_key, listed
+from oncofactor.tables.missing import NO_NUMBER
 from oncofactor.tables.numbers import NUMBER as NUMBER
 
-_SAMPLE_ROWS = 500
-_SAMPLE_CELLS = 200_000
-_RULE = re.compile(r"[-=_*]{3,}|```\w*")
+log = logger(__name__)
 
 
 class NoRowsError(InputError):
@@ -43,158 +49,167 @@ class Rectangle:
         """The cells of the wanted columns, row by row."""
         return self.cells.filter(np.tile(wanted, len(self.lines)))
 
+    def rows(self, wanted: NDArray[np.bool_]) -> Rectangle:
+        """The wanted rows."""
+        return replace(self, cells=self.cells.filter(np.repeat(wanted, self.width)), lines=self.lines[wanted])
 
-@dataclass(frozen=True)
-class _Row:
-    line: int
-    cells: list[str]
-    """Trimmed, up to the last that is not empty."""
-    length: int
-    comment: bool
+
+class RowRule(NamedTuple):
+    """Rows that are left out, for a `reason`, because their cell at `position` matches a `pattern` whole."""
+
+    reason: str
+    position: int
+    pattern: str
+
+
+class TableFile:
+    """A table whose header has been found. It stands for its path, so every reader takes it, and searches no more."""
+
+    def __init__(self, path: PathLike, header: bool, comments: tuple[str, ...]) -> None:
+        self._path, self._comments, self._named = os.fspath(path), comments, header
+        self._rest: Iterator[Rows] | None = read_records(path, comments)
+        first = next(self._rest, None)
+        if first is None or (found := find_header(first, comments, named=header)) is None:
+            raise InputError(f"{path} holds no table. Check that it is the right file.")
+        self._first, self._header = first, found
+        self.separator, self.choice = first.separator, first.choice
+        self.names: list[str] = tidy(pa.array(found.names, pa.string())).to_pylist()
+
+    def __fspath__(self) -> str:
+        return self._path
+
+    __str__ = __fspath__
+
+    def is_opened_with(self, header: bool, comments: tuple[str, ...]) -> bool:
+        """Whether `open_table` would make this of it."""
+        return (header, comments) == (self._named, self._comments)
+
+    def first_cells(self, position: int) -> list[str]:
+        """A column's cells in the first rows: at least 12 and at most 500, if there are so many."""
+        return [row[position] if position < len(row) else "" for row in self._header.rows]
+
+    def text_columns(self) -> NDArray[np.bool_]:
+        """Which columns start with words and no number."""
+        return np.array([self._holds_text(position) for position in range(len(self.names))], dtype=bool)
+
+    def chosen(self) -> NDArray[np.bool_]:
+        """Which columns ``FILE:A,B`` asks for: names, patterns with ``*``, or after ``!`` those to leave out."""
+        if self.choice is None:
+            return np.ones(len(self.names), bool)
+        items = [self.choice] if self.choice in self.names else listed(self.choice)
+        chosen = np.full(len(self.names), all(item.startswith("!") for item in items))
+        for item in sorted(items, key=lambda item: item.startswith("!")):
+            chosen[self._matching(item.removeprefix("!"))] = not item.startswith("!")
+        return chosen
+
+    def rectangles(
+        self, account: RowAccount, rules: Sequence[RowRule] = (), *, short_rows: bool
+    ) -> Iterator[Rectangle]:
+        """The rows below the header, a few megabytes at a time, less blank ones and those put on the `account`."""
+        rest, self._rest = self._rest or itertools.islice(read_records(self, self._comments), 1, None), None
+        if self._header.titles:
+            log.info("%s: passed over %s above the table.", self, examples(self._header.titles, 3))
+        count = 0
+        for batch in itertools.chain([self._first], rest):
+            rectangle = self._rectangle(batch, account, short_rows)
+            account.read += len(rectangle.lines)
+            for reason, position, pattern in rules:
+                cells = pc.utf8_trim_whitespace(rectangle.column(position))
+                if (dropped := pc.match_substring_regex(cells, f"^({pattern})$")).true_count:
+                    account.leave_out(reason, rectangle.column(0).filter(dropped).to_pylist())
+                    rectangle = rectangle.rows(~np.asarray(dropped))
+            if len(rectangle.lines):
+                count += len(rectangle.lines)
+                yield rectangle
+        if not count:
+            raise NoRowsError(f"{self} has a header and no rows. Check that it is the right file, and whole.")
+
+    def repeats_header(self, rectangle: Rectangle) -> NDArray[np.bool_]:
+        """Which rows are the header again, as where files were joined end to end."""
+        same = np.full(len(rectangle.lines), self._named and len(self.names) > 1)
+        for position, name in enumerate(self._header.names[:20]):
+            if same.any():
+                same &= np.asarray(pc.equal(rectangle.column(position), name))
+        return same
+
+    def _holds_text(self, position: int) -> bool:
+        words = False
+        for row in self._header.rows:
+            cell = row[position].lower() if position < len(row) else ""
+            if NUMBER.fullmatch(cell) or cell in ("true", "false"):
+                return False
+            words = words or cell not in NO_NUMBER
+        return words
+
+    def _matching(self, item: str) -> list[int]:
+        tests: list[Callable[[str], object]] = [item.__eq__, re.compile(fnmatch.translate(item), re.IGNORECASE).match]
+        for test in (*tests, lambda name: name and column_key(name) == column_key(item)):
+            if found := [position for position, name in enumerate(self.names) if test(name)]:
+                return found
+        raise InputError(
+            f"{self} has no column {item!r}; it has {examples(filter(None, self.names), 12)}. Give some of these after "
+            "the colon."
+        )
+
+    def _rectangle(self, records: Rows, account: RowAccount, short_rows: bool) -> Rectangle:
+        """Only rows of another length, or with an unusual first cell, are looked at singly."""
+        width, skipped = len(self.names), int(np.searchsorted(records.lines, self._header.line, "right"))
+        rows, lines = records.rows[skipped:], records.lines[skipped:]
+        offsets = rows.offsets.to_numpy().astype(np.int64)
+        starts, lengths = offsets[:-1], np.diff(offsets)
+        first = rows.values.take(pa.array(starts, mask=lengths == 0)).fill_null("")
+        unusual_start = rf"^\s*($|{RULE.pattern}{''.join('|' + re.escape(mark) for mark in self._comments)})"
+        keep, comments = np.ones(len(rows), dtype=bool), []
+        for position in np.flatnonzero(pc.match_substring_regex(first, unusual_start).to_numpy(zero_copy_only=False)):
+            if is_filler(row := trimmed(rows[position].as_py())):
+                keep[position] = False
+            elif row[0].startswith(self._comments) and (len(row) == 1 or lengths[position] != width):
+                keep[position] = False
+                comments.append(row[0])
+        account.read += len(comments)
+        account.leave_out("comments", comments)
+        for position in np.flatnonzero(keep & (lengths != width)):
+            last = records.unterminated and position == len(rows) - 1
+            if last or not short_rows or lengths[position] > width:
+                self._check_length(int(lengths[position]), rows[position].values[width:], lines[position])
+        if keep.all() and (lengths == width).all():
+            return Rectangle(rows.flatten(), lines, width, records.separator)
+        columns = np.arange(width)
+        picks = pa.array((starts[keep, None] + columns).ravel(), mask=(columns >= lengths[keep, None]).ravel())
+        return Rectangle(rows.values.take(picks).fill_null(""), lines[keep], width, records.separator)
+
+    def _check_length(self, length: int, extra: pa.StringArray, line: int) -> None:
+        width = len(self.names)
+        if length < width:
+            cause = "Is the file cut short? Complete the row, or remove it."
+        elif trimmed(extra.to_pylist()):
+            cause = "Put quotes around text that holds the separator, or name the extra column."
+        else:
+            return
+        raise InputError(f"{self}, line {line}: {length:,} cells for {width:,} columns. {cause}")
+
+
+def open_table(path: PathLike, *, header: bool = True, comments: tuple[str, ...] = ("#",)) -> TableFile:
+    """Work out the layout of ``FILE[:SHEET][:COLUMNS]``, unless `path` is a table that was opened so."""
+    if isinstance(path, TableFile) and path.is_opened_with(header, comments):
+        return path
+    return TableFile(path, header, comments)
 
 
 def read_layout(
     path: PathLike, *, header: bool, comments: tuple[str, ...], allow_short_rows: bool
 ) -> tuple[list[str], Iterator[Rectangle]]:
-    """The column names (empty where there is none) and the rows below them, less blank rows and comments."""
-    batches = read_records(path, comments)
-    first = next(batches, None)
-    rows = _sample(first, comments) if first else []
-    if first is None or all(row.comment for row in rows):
-        raise InputError(f"{path} holds no table. Check that it is the right file.")
-    position = _find_first_row(rows)
-    if header:
-        names, after = _names(rows[position], rows[position + 1 :]), rows[position].line
-    else:
-        plain = [row for row in rows[position:] if not row.comment]
-        names, after = [""] * max(len(row.cells) for row in plain), plain[0].line - 1
-
-    def rectangles() -> Iterator[Rectangle]:
-        count = 0
-        for batch in itertools.chain([first], batches):
-            rectangle = _rectangle(batch, after, len(names), path, comments, allow_short_rows)
-            count += len(rectangle.lines)
-            if len(rectangle.lines):
-                yield rectangle
-        if not count:
-            raise NoRowsError(f"{path} has a header and no rows. Check that it is the right file, and whole.")
-
-    return names, rectangles()
+    """Replaced by `open_table`."""
+    file = open_table(path, header=header, comments=comments)
+    return file.names, file.rectangles(RowAccount(file), short_rows=allow_short_rows)
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
+def tidy(cells: pa.StringArray) -> pa.StringArray:
+    """Text without padding, in one Unicode form, and without the apostrophe that keeps it from being a formula."""
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pa.array([unicodedata.normalize("NFC", cell) for cell in cells.to_pylist()], pa.string())
+        cells = pc.replace_substring(cells, "\N{NO-BREAK SPACE}", " ")
+    cells = pc.utf8_trim_whitespace(cells)
+    if pc.any(pc.starts_with(cells, "'")).as_py():
+        cells = pc.replace_substring_regex(cells, r"^'('*[-=+@].)", r"\1")
     return cells
-
-
-def _is_filler(cells: list[str]) -> bool:
-    """Whether a trimmed row is blank or a ruled line."""
-    return all(not cell or _RULE.fullmatch(cell) for cell in cells)
-
-
-def _sample(records: Rows, comments: tuple[str, ...]) -> list[_Row]:
-    rows: list[_Row] = []
-    count = size = 0
-    for line, scalar in zip(records.lines, records.rows, strict=True):
-        cells = _trimmed(scalar.as_py())
-        if _is_filler(cells):
-            continue
-        rows.append(_Row(int(line), cells, len(scalar), cells[0].startswith(comments)))
-        if not rows[-1].comment:
-            count, size = count + 1, size + len(cells)
-        if count >= _SAMPLE_ROWS or (count >= 12 and size >= _SAMPLE_CELLS):
-            break
-    return rows
-
-
-def _find_first_row(rows: list[_Row]) -> int:
-    """The first row that is as wide as the table and is neither a title nor a comment."""
-    plain = [row for row in rows if not row.comment]
-    width = statistics.median_high(len(row.cells) for row in plain[len(plain) // 2 :])
-    for position, row in enumerate(rows):
-        below = rows[position + 1 :]
-        if row.comment:
-            found = len(row.cells) >= width > 1 and not row.cells[0].startswith("##") and _starts_with_data(below)
-        elif len(row.cells) < width:
-            found = (2 * len(row.cells) > width or _lacks_first_name(row, below)) and _starts_with_data(below)
-        else:
-            found = not row.cells[0].endswith(":") and not _is_preamble(rows[position:])
-        if found:
-            return position
-    return rows.index(plain[0])
-
-
-def _starts_with_data(rows: list[_Row]) -> bool:
-    """Whether the first row is like those below it: a number above numbers, or a value that comes again."""
-    if not rows or rows[0].comment:
-        return False
-    for position, cell in enumerate(rows[0].cells[:50]):
-        column = [row.cells[position] for row in rows[1:] if position < len(row.cells)]
-        if cell and (cell in column or (NUMBER.fullmatch(cell) and (not column or any(map(NUMBER.fullmatch, column))))):
-            return True
-    return False
-
-
-def _is_preamble(rows: list[_Row]) -> bool:
-    """Whether the rows start with a few lines that are no table, then a blank line, a header and data."""
-    for position in range(1, min(len(rows), 8)):
-        if rows[position].line > rows[position - 1].line + 1:
-            narrow = all(len(row.cells) <= 2 for row in rows[:position]) and len(rows[position].cells) >= 2
-            below = rows[position:]
-            return narrow and not _starts_with_data(below) and _starts_with_data(below[1:]) and _has_numbers(below[1])
-    return False
-
-
-def _has_numbers(row: _Row) -> bool:
-    return any(map(NUMBER.fullmatch, row.cells))
-
-
-def _lacks_first_name(header: _Row, below: list[_Row]) -> bool:
-    """Whether this is R's header, which has no cell above the row names."""
-    plain = [row for row in below if not row.comment]
-    longer = sum(row.length == header.length + 1 for row in plain)
-    return 2 * longer > len(plain) and any(len(row.cells) > len(header.cells) for row in plain)
-
-
-def _names(header: _Row, below: list[_Row]) -> list[str]:
-    names = [header.cells[0].lstrip("# "), *header.cells[1:]] if header.comment else header.cells
-    if _lacks_first_name(header, below):
-        return ["", *names]
-    widest = max((len(row.cells) for row in below if row.length <= header.length), default=0)
-    return names + [""] * (widest - len(names))
-
-
-def _rectangle(
-    records: Rows, after: int, width: int, path: PathLike, comments: tuple[str, ...], allow_short_rows: bool
-) -> Rectangle:
-    """The rows below line `after`. Only rows of another length, or with an unusual first cell, are looked at singly."""
-    skipped = int(np.searchsorted(records.lines, after, "right"))
-    rows, lines = records.rows[skipped:], records.lines[skipped:]
-    offsets = rows.offsets.to_numpy().astype(np.int64)
-    starts, lengths = offsets[:-1], np.diff(offsets)
-    cells = rows.values
-    first = cells.take(pa.array(starts, mask=lengths == 0)).fill_null("")
-    unusual_start = rf"^\s*($|{_RULE.pattern}{''.join('|' + re.escape(mark) for mark in comments)})"
-    suspect = pc.match_substring_regex(first, unusual_start).to_numpy(zero_copy_only=False)
-    keep = np.ones(len(rows), dtype=bool)
-    for position in np.flatnonzero(suspect):
-        row = _trimmed(rows[position].as_py())
-        is_prose = len(row) == 1 or lengths[position] != width or (row and row[0][1:2] in " #")
-        is_comment = row and row[0].startswith(comments) and is_prose
-        keep[position] = not (_is_filler(row) or is_comment)
-    for position in np.flatnonzero(keep & (lengths != width)):
-        last = records.unterminated and position == len(rows) - 1
-        if lengths[position] < width and (last or not allow_short_rows):
-            cause = "Is the file cut short? Complete the row, or remove it."
-        elif lengths[position] > width and len(_trimmed(rows[position].values[width:].to_pylist())):
-            cause = "Put quotes around text that holds the separator, or name the extra column."
-        else:
-            continue
-        raise InputError(f"{path}, line {lines[position]}: {lengths[position]:,} cells for {width:,} columns. {cause}")
-    if keep.all() and (lengths == width).all():
-        return Rectangle(rows.flatten(), lines, width, records.separator)
-    columns = np.arange(width)
-    picks = pa.array((starts[keep, None] + columns).ravel(), mask=(columns >= lengths[keep, None]).ravel())
-    return Rectangle(cells.take(picks).fill_null(""), lines[keep], width, records.separator)

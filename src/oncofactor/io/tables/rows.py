@@ -7,11 +7,9 @@ import io
 import itertools
 import re
 import statistics
-import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TextIO
+from dataclasses import dataclass, replace
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -19,13 +17,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from oncofactor.errors import InputError
-from oncofactor.io.files import PathLike, open_binary, open_text
+from oncofactor.io.files import PathLike, open_binary, open_text, split_part
+from oncofactor.io.tables.workbooks import read_sheet
 
 MAX_LINE_CHARACTERS = 50_000_000
 MAX_TABLE_BYTES = 20 * 10**9
-MAX_WORKBOOK_BYTES = 10**9
 
 _BATCH_CHARACTERS = 1 << 21
+_MOST_LINES_IN_A_CELL = 10_000
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ROW_TYPE = pa.list_(pa.string())
 
@@ -39,35 +38,62 @@ class Rows:
     separator: str
     unterminated: bool = False
     """Whether the file ends inside the last row, with no line end."""
+    choice: str | None = None
+    """The PART of ``FILE:PART``, less the name of a sheet."""
 
 
-def read_records(path: PathLike, comments: tuple[str, ...]) -> Iterator[Rows]:
-    """Every row of the file. Lines that start with one of `comments` have no say in which separator is found."""
-    with open_binary(path) as stream:
+def read_records(path: PathLike, comments: tuple[str, ...], *, quotes: bool = True) -> Iterator[Rows]:
+    """Every row of ``FILE`` or ``FILE:SHEET``. Lines that start with one of `comments` have no say in the separator.
+
+    Without `quotes`, a tab or line end of a tab-separated file always ends a cell.
+    """
+    file, part = split_part(path)
+    with open_binary(file) as stream:
         magic = stream.read(4)
-    if Path(path).stat().st_size > MAX_TABLE_BYTES:
+    if file.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path} is over {MAX_TABLE_BYTES / 1e9:.0f} GB, the limit for a table. Give a part of it.")
     if magic in _WORKBOOK_MAGIC:
-        yield _read_workbook(path)
+        rows, first_line, choice = read_sheet(file, part)
+        yield Rows(pa.array(rows, _ROW_TYPE), np.arange(len(rows)) + first_line, "\t", choice=choice)
         return
-    with open_text(path) as text:
-        yield from _read_delimited(text, path, comments)
+    with open_text(file) as text:
+        for batch in _read_delimited(text, file, comments, quotes):
+            yield replace(batch, choice=part)
 
 
-def _read_delimited(stream: TextIO, path: PathLike, comments: tuple[str, ...]) -> Iterator[Rows]:
-    line, separator = 1, ""
+def _read_delimited(stream: TextIO, path: PathLike, comments: tuple[str, ...], quotes: bool) -> Iterator[Rows]:
+    line, separator, plain = 1, "", True
     while text := stream.read(_BATCH_CHARACTERS):
         text += rest_of_line(stream, path)
         if not separator:
             text += "".join(rest_of_line(stream, path) for _ in range(20))
             separator = _find_separator(text, comments)
-        if '"' in text or separator == " ":
-            rows, lines, line = _split_quoted(text, stream, separator, line, path)
-        else:
-            whole_lines = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
-            rows = pc.split_pattern(whole_lines, separator)
+        if "\0" in text:
+            raise InputError(f"{path} holds bytes that are not text. Save it as CSV or TSV in UTF-8.")
+        rows = _split_plain(text, separator, quotes or separator != "\t") if plain and separator != " " else None
+        if plain := rows is not None:
             lines, line = np.arange(line, line + len(rows)), line + len(rows)
+        else:
+            rows, lines, line = _split_quoted(text, stream, separator, line, path)
         yield Rows(rows, lines, separator, unterminated=not text.endswith("\n"))
+
+
+def _split_plain(text: str, separator: str, quotes: bool) -> pa.ListArray | None:
+    """Split at every separator and line end, or give None if `quotes` may protect one."""
+    # Not pyarrow.csv: it gives neither rows of other lengths nor line numbers, and though it reads 200 columns 1.6
+    # times as fast, it is 4 times as slow on 15,000, the shape of samples by genes.
+    rows = pc.split_pattern(pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten(), separator)
+    if '"' not in text:
+        return rows
+    if quotes and ' "' in text and re.search(f'(?m)(^|{separator}) +"', text):
+        return None
+    opened = pc.starts_with(rows.values, '"')
+    cells = rows.values.filter(opened)
+    closed = pc.match_substring_regex(cells, r'^"([^"]|"")*"$')
+    if quotes and closed.false_count:
+        return None
+    inside = pc.if_else(closed, pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"'), cells)
+    return pa.ListArray.from_arrays(rows.offsets, pc.replace_with_mask(rows.values, opened, inside))
 
 
 def rest_of_line(stream: TextIO, path: PathLike) -> str:
@@ -83,14 +109,25 @@ def _split_quoted(
 ) -> tuple[pa.ListArray, NDArray[np.int64], int]:
     """Split by the CSV rules, reading on into `rest` to finish a quoted cell. Returns the next line's number too."""
     source = io.StringIO(text).readlines()
-    reader = csv.reader(itertools.chain(source, rest), delimiter=separator, skipinitialspace=True)
+    count = len(source)
+
+    def read_on() -> Iterator[str]:
+        for _ in range(_MOST_LINES_IN_A_CELL):
+            if following := rest_of_line(rest, path):
+                source.append(following)
+                yield following
+
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    reader = csv.reader(itertools.chain(source[:], read_on()), delimiter=separator, skipinitialspace=True)
     rows, starts = [], []
     try:
-        while (start := reader.line_num) < len(source):
+        while (start := reader.line_num) < count:
             starts.append(first_line + start)
             rows.append(next(reader))
-            if start + 1 < reader.line_num <= len(source):  # A stray quote would swallow rows; be strict with these.
+            if start + 1 < reader.line_num:  # A stray quote would swallow rows; be strict with these.
                 list(csv.reader(source[start : reader.line_num], dialect=reader.dialect, strict=True))
+                if separator == "\t" and any("\t" in cell and "\n" in cell for cell in rows[-1]):
+                    raise csv.Error
     except csv.Error as error:
         raise InputError(f"{path}, line {starts[-1]}: a quote is not closed. Close or remove it.") from error
     return pa.array(rows, _ROW_TYPE), np.array(starts), first_line + reader.line_num
@@ -112,32 +149,3 @@ def _find_separator(text: str, comments: tuple[str, ...]) -> str:
         return "\t"
     best = max("\t;,", key=agreement)
     return best if agreement(best) or 2 * sum(" " in line for line in unquoted) <= len(unquoted) else " "
-
-
-def _read_workbook(path: PathLike) -> Rows:
-    """The one visible sheet that holds a table; sheets of notes, one column wide, are passed over."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                    raise InputError(f"{path} unpacks to over 1 GB, the limit for a workbook. Save it as CSV.")
-        with Path(path).open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = sorted(
-            (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible), key=lambda sheet: -sheet.height
-        )
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a readable workbook ({error}). Unzip it, or save it as CSV.") from error
-    tables = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1] or sheets[:1]
-    if len(tables) != 1:
-        names = ", ".join(repr(sheet.name) for sheet in tables)
-        raise InputError(f"{path} has tables on several sheets ({names}). Save the one to use as its own file.")
-    rows = [[_cell_text(cell) for cell in row] for row in tables[0].to_python()]
-    return Rows(pa.array(rows, _ROW_TYPE), np.arange(len(rows)) + (tables[0].start or (0, 0))[0] + 1, "\t")
-
-
-def _cell_text(cell: Any) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else str(cell)
