@@ -11,8 +11,15 @@ import click
 MAX_RANKS = 200
 MAX_WHOLE_NUMBER = 10**8
 
-INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-INPUT_PATH = click.Path(exists=True, path_type=Path)
+
+class _Input(click.Path):
+    """A path that exists, perhaps followed by `:SHEET` or `:COLUMNS`, which the table reader takes off."""
+
+    def convert(self, value: Any, parameter: click.Parameter | None, context: click.Context | None) -> Path:
+        from oncofactor.io.files import split_part
+
+        super().convert(split_part(value)[0], parameter, context)
+        return Path(value)
 
 
 class _Ranks(click.ParamType):
@@ -72,5 +79,7 @@ class ListCommand(click.Command):
         return rest
 
 
+INPUT_FILE = _Input(exists=True, dir_okay=False)
+INPUT_PATH = _Input(exists=True)
 RANKS = _Ranks()
 NAMES = _Names()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from oncofactor.errors import InputError
-from oncofactor.io.files import checksum
+from oncofactor.io.files import checksum, split_part
 from oncofactor.runtime.runner import run_parallel
 
 
@@ -20,7 +20,7 @@ class InputFiles:
 
     def add(self, *paths: Path) -> None:
         """Note the files among `paths` as they are now."""
-        for path in paths:
+        for path, _ in map(split_part, paths):
             if path not in self._stamps and path.is_file():
                 self._check(path)
                 self._stamps[path] = _stamp(path)
