@@ -1,6 +1,6 @@
 """Quality of the regulator analysis and of `discover`: python -m benchmarks.accuracy.networks [PART...]
 
-The parts are perturbations, decoupler, calibration, planted and ccle.
+The parts are perturbations, decoupler, calibration, no_universe, null_modules, planted and ccle.
 """
 
 import sys
@@ -11,16 +11,22 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import DATA
+from oncofactor.biomarkers.enrichment.pathways import find_pathways
+from oncofactor.biomarkers.enrichment.queries import module_queries
 from oncofactor.biomarkers.enrichment.regulators import find_regulators
+from oncofactor.biomarkers.genes import GeneNames
 from oncofactor.io.knowledge.gene_lists import read_gene_sets, read_queries
 from oncofactor.io.knowledge.genes import read_gene_names
 from oncofactor.io.knowledge.networks import read_network
 from oncofactor.io.tables.reading import read_table
+from oncofactor.stats.coexpression import principal_loadings
+from oncofactor.stats.fdr import fdr
 
 KNOWLEDGE = DATA / "knowledge"
 COLLECTRI = KNOWLEDGE / "networks/collectri.csv.gz"
 SIGNALLING = [KNOWLEDGE / "networks/signor_human.tsv.gz", KNOWLEDGE / "networks/omnipath_signed.tsv.gz"]
 HGNC = KNOWLEDGE / "genes/hgnc_custom_2024.tsv.gz"
+SETS = [KNOWLEDGE / "gene_sets/h.all.v7.5.1.symbols.gmt", KNOWLEDGE / "gene_sets/ReactomePathways.gmt"]
 EXPERIMENTS = KNOWLEDGE / "perturbations/tf_perturbations.gmt.gz"
 
 
@@ -28,33 +34,43 @@ def answers():
     return read_table(KNOWLEDGE / "perturbations/tf_perturbations.tsv").set_index("experiment")["regulator"]
 
 
+def first_half(truth):
+    """The experiments on which the ranking was chosen: those of a seeded half of the regulators."""
+    regulators = sorted(set(truth))
+    return truth.index[truth.isin(np.random.default_rng(0).permutation(regulators)[: len(regulators) // 2])]
+
+
 def show_ranks(label, table, column, truth):
     """How often the perturbed regulator is near the top by `column`; a tie counts against it."""
     ranks = table.groupby("query")[column].rank(method="max")[table["regulator"] == table["query"].map(truth)]
+    guided = table["query"][ranks.index].isin(first_half(truth))
     counts = ", ".join(f"top {top}: {(ranks <= top).sum()}" for top in (1, 10, 50))
-    print(f"{label:52} of {len(ranks)}, {counts}; median rank {ranks.median():.0f}")
+    halves = " and ".join(f"{(ranks[half] <= 10).sum()} of {half.sum()}" for half in (guided, ~guided))
+    print(f"{label:46} of {len(ranks)}, {counts}; median rank {ranks.median():.0f}; top 10 by half: {halves}")
+
+
+def without_own_gene(sets, truth, names):
+    return {
+        name: [gene for gene in names.symbols(genes) if gene != truth[name.rpartition("|")[0]]]
+        for name, genes in sets.items()
+    }
 
 
 def perturbations():
     sets, network, names, truth = read_gene_sets(EXPERIMENTS), read_network(COLLECTRI), read_gene_names(HGNC), answers()
-    show_ranks("default, names as they are", find_regulators(sets, network).table, "p", truth)
-    truth = pd.Series(names.symbols(truth), truth.index)
-    table = find_regulators(sets, network, names=names).table
-    for label, column in (("default", "p"), ("hub-corrected overlap", "p_hub"), ("Fisher's test", "p_overlap")):
-        show_ranks(label, table, column, truth)
-    hidden = {
-        name: [gene for gene in names.symbols(genes) if gene != truth[name.rpartition("|")[0]]]
-        for name, genes in sets.items()
-    }
-    show_ranks(
-        "default, the regulator's own gene taken out", find_regulators(hidden, network, names=names).table, "p", truth
-    )
-    for file, expected in (
-        ("ifng_macrophage.tsv.gz", "STAT1"),
-        ("myc_overexpression_hmec.tsv", "MYC"),
-        ("foxa2_knockout_panc1.tsv.gz", "FOXA2"),
+    for kind, known in (("no HGNC", GeneNames()), ("HGNC", names)):
+        truth = pd.Series(known.symbols(truth), truth.index)
+        hidden = find_regulators(without_own_gene(sets, truth, known), network, names=known).table
+        show_ranks(f"{kind}: default, own gene taken out", hidden, "p", truth)
+        table = find_regulators(sets, network, names=known).table
+        for label, column in (("default", "p"), ("hub-corrected overlap", "p_hub"), ("Fisher's test", "p_overlap")):
+            show_ranks(f"{kind}: {label}", table, column, truth)
+    for file, expected, top in (
+        ("ifng_macrophage.tsv.gz", "STAT1", None),
+        ("myc_overexpression_hmec.tsv", "MYC", None),
+        ("foxa2_knockout_panc1.tsv.gz", "FOXA2", 500),
     ):
-        table = find_regulators(read_queries(KNOWLEDGE / "perturbations" / file), network, names=names).table
+        table = find_regulators(read_queries(KNOWLEDGE / "perturbations" / file, top=top), network, names=names).table
         (rank,) = table.index[table["regulator"] == expected] + 1
         print(f"{file}: {', '.join(table['regulator'][:3])}; {expected} is number {rank}")
 
@@ -101,6 +117,57 @@ def calibration(n_queries=200, size=300):
         "queries with any q <= 0.05:",
         table.groupby(["depth", "query"])["q"].any().groupby("depth").mean().round(3).to_dict(),
     )
+
+
+def show_null(label, table):
+    """Of the tests on 20 genes or more: the share rejected, and of queries: the share with any discovery."""
+    for column in ("p_overlap", "p"):
+        large = table.loc[table.get("size", table.get("targets")) >= 20, column]
+        found = table.groupby("query")[column].agg(lambda p: (fdr(p.to_numpy()) <= 0.05).sum())
+        rates = ", ".join(f"{(large <= level).mean():.2%} at {level:.1%}" for level in (0.05, 0.001))
+        print(f"{label:44} {column:9} {rates}; any at FDR 5%: {(found > 0).mean():.0%}, {found.mean():.1f} a query")
+
+
+def no_universe(n_queries=20):
+    """Random lists of the well-expressed genes of two tissues that had no part in the table of usual expression."""
+    sets, network, rng = (
+        read_gene_sets(SETS[0]) | read_gene_sets(SETS[1]),
+        read_network(COLLECTRI),
+        np.random.default_rng(0),
+    )
+    for file, gene, level in (("ifng_macrophage", "SYMBOL", "baseMean"), ("foxa2_knockout_panc1", "ID", "AveExpr")):
+        genes = pd.read_csv(KNOWLEDGE / f"perturbations/{file}.tsv.gz", sep="\t").sort_values(level)[gene].dropna()
+        for pool in (2000, 5000, 10_000):
+            lists = {str(query): rng.choice(genes[-pool:], 300, replace=False) for query in range(n_queries)}
+            show_null(f"{file}, top {pool}: pathways", find_pathways(lists, sets).table)
+            show_null(f"{file}, top {pool}: regulators", find_regulators(lists, network).table)
+
+
+def random_modules(values, count, size, rng):
+    """The tables of a fit whose modules are the genes that are highest in random tenths of the samples."""
+    index = pd.MultiIndex.from_product([["rna"], values.columns], names=["block", "feature"])
+    z, group = ((values - values.mean()) / values.std()).fillna(0).to_numpy(), len(values) // 10
+    columns = {f"M{n}": z[rng.permutation(len(z))[:group]].sum(axis=0) / np.sqrt(group) for n in range(count)}
+    contrasts = pd.DataFrame(columns, index)
+    members = [(module, *feature) for module in contrasts for feature in contrasts[module].nlargest(size).index]
+    return {
+        "members": pd.DataFrame(members, columns=["module", "block", "feature"]),
+        "feature_contrasts": contrasts,
+        "feature_components": pd.DataFrame(principal_loadings(values.to_numpy()), index),
+    }
+
+
+def null_modules(n_modules=100):
+    sets, names = read_gene_sets(SETS[0]) | read_gene_sets(SETS[1]), read_gene_names(HGNC)
+    network = read_network([COLLECTRI, *SIGNALLING])
+    for file in ("ccle/expression", "cll/mrna", "patients/subtypes/gbm/expression"):
+        values = pd.read_csv(DATA / f"{file}.tsv.gz", sep="\t", index_col=0)
+        values = values.loc[:, ~values.T.duplicated(keep=False)]
+        queries = module_queries(random_modules(values, n_modules, 120, np.random.default_rng(1)))
+        show_null(f"{file}: pathways", find_pathways(queries, sets, names=names).table)
+        table = find_regulators(queries, network, names=names, depth=3, draws=2000).table
+        for depth, rows in table.groupby("depth"):
+            show_null(f"{file}: depth {depth}", rows if depth == 1 else rows.assign(targets=20))
 
 
 def planted(seeds=30):
@@ -154,6 +221,19 @@ def ccle():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (perturbations, decoupler, calibration, planted, ccle)}
+    parts = {
+        part.__name__: part
+        for part in (
+            perturbations,
+            decoupler,
+            calibration,
+            no_universe,
+            null_modules,
+            no_universe,
+            null_modules,
+            planted,
+            ccle,
+        )
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from oncofactor.biomarkers.enrichment.modules import choose_block
 from oncofactor.biomarkers.enrichment.networks import Network, make_network
 from oncofactor.biomarkers.enrichment.pathways import PathwayResult, find_pathways, translate_sets
-from oncofactor.biomarkers.enrichment.queries import choose_block, module_queries
+from oncofactor.biomarkers.enrichment.queries import module_queries
 from oncofactor.biomarkers.enrichment.regulators import RegulatorResult, check_depth, find_regulators
 from oncofactor.biomarkers.enrichment.regulons import target_edges, target_genes
 from oncofactor.biomarkers.enrichment.subnetworks import Subnetwork, extract_subnetwork

@@ -1,6 +1,7 @@
 """How features vary together: a low-rank summary, and random sets of features that vary together as much."""
 
 import functools
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -60,6 +61,12 @@ class CorrelatedDraws:
             best = np.argpartition(scores[:, start : start + len(pool)], len(places) - 1, axis=1)[:, : len(places)]
             drawn[:, places], start = pool[best], start + len(pool)
         return drawn
+
+    def overlaps(self, sets: Any, count: int, seed: int) -> NDArray[np.float32]:
+        """The overlap of `count` draws with each column of `sets`, a CSR array of features by sets."""
+        drawn = self.draw(count, np.random.default_rng(seed))
+        entries = np.ones(drawn.size, np.float32), drawn.ravel(), np.arange(count + 1) * drawn.shape[1]
+        return (type(sets)(entries, shape=(count, sets.shape[0])) @ sets).toarray()
 
 
 @functools.lru_cache(maxsize=1)

@@ -1,4 +1,4 @@
-"""Exact null distributions for the overlap of a query with sets of genes."""
+"""Null distributions for the overlap of a query with sets of genes."""
 
 import functools
 import math
@@ -54,6 +54,34 @@ def _hypergeometric(
     margins = (members, total - members, drawn, total - drawn)
     above = sum(log_factorials[margin] for margin in margins) - log_factorials[total]
     return np.exp(above - sum(log_factorials[np.clip(cell, -1, total)] for cell in cells))
+
+
+def overdispersed_p(overlap: Integers, limit: Integers, expected: Floats, drawn: Floats) -> Floats:
+    """The chance of `overlap` or more, of at most `limit`, for each set whose overlaps vary as those `drawn` do.
+
+    `drawn` is (draws, sets). The distribution is the beta-binomial with the `expected` mean and the draws' spread about
+    it. The result is 0 where they vary no more than a binomial, so take the larger of this and an exact p.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = expected / limit
+        correlation = (((drawn - expected) ** 2).mean(axis=0) / (expected * (1 - share)) - 1) / (limit - 1)
+    p = np.zeros(len(overlap))
+    tests = np.flatnonzero((correlation > 1e-9) & (limit > 1) & (share < 1) & (overlap > expected))
+    if len(tests):
+        strength = 1 / np.minimum(correlation[tests], 0.999) - 1
+        p[tests] = _beta_binomial_tail(overlap[tests], limit[tests], share[tests] * strength, strength)
+    return p
+
+
+def _beta_binomial_tail(least: Integers, trials: Integers, alpha: Floats, strength: Floats) -> Floats:
+    """Every distribution is laid end to end in one array, and built up from the ratios of its successive terms."""
+    starts = np.append(0, np.cumsum(trials + 1))
+    owner = np.repeat(np.arange(len(trials)), trials + 1)
+    k = np.arange(starts[-1]) - starts[owner]
+    n, a, b, step = trials[owner], alpha[owner], (strength - alpha)[owner], np.maximum(k, 1)
+    logs = np.cumsum(np.log((n - step + 1) * (step - 1 + a) / (step * (n - step + b))) * (k > 0))
+    terms = np.exp(logs - np.maximum.reduceat(logs, starts[:-1])[owner])
+    return np.add.reduceat(terms * (k >= least[owner]), starts[:-1]) / np.add.reduceat(terms, starts[:-1])
 
 
 class _Term(NamedTuple):

@@ -11,6 +11,7 @@ from oncofactor.arrays import Floats, Integers
 from oncofactor.biomarkers.enrichment.activation import Activation, activation, bias
 from oncofactor.biomarkers.enrichment.networks import merge_edges
 from oncofactor.biomarkers.enrichment.regulons import Regulons, incidence, row_labels
+from oncofactor.stats.coexpression import CorrelatedDraws
 from oncofactor.stats.overlap import fisher_p
 
 INTERMEDIATE_P = 0.05
@@ -78,15 +79,16 @@ class CausalTest:
         self._offsets = (directions[members].astype(int) + 1) * len(regulons.genes)
         self._observed = self._signed_evidence(members[None, :]).toarray()[0]
 
-    def hub_p(self, draws: int, seed: int) -> tuple[Floats, Floats]:
+    def hub_p(self, draws: int, seed: int, correlated: CorrelatedDraws | None) -> tuple[Floats, Floats]:
         """The mid-p of each hypothesis, and its score in units of the draws' root mean square, to order ties."""
         scores = np.abs(self._reach @ self._observed)
         beaten, done, squares = np.ones(len(scores)), np.ones(len(scores)), np.zeros(len(scores))
         live, rng = np.flatnonzero(scores), np.random.default_rng(seed)
+        draw = self._draw if correlated is None else correlated.draw
         for start in range(0, draws, DRAWS_AT_ONCE):
             if not len(live):
                 break
-            evidence = self._signed_evidence(self._draw(min(DRAWS_AT_ONCE, draws - start), rng))
+            evidence = self._signed_evidence(draw(min(DRAWS_AT_ONCE, draws - start), rng))
             by_regulator = evidence.T.toarray(order="C")
             for rows in np.split(live, range(ROWS_AT_ONCE, len(live), ROWS_AT_ONCE)):
                 drawn, score = np.abs(self._reach[rows] @ by_regulator), scores[rows, None]

@@ -8,24 +8,34 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from oncofactor.arrays import Floats, Integers
 from oncofactor.biomarkers.enrichment.activation import activation, bias, states
 from oncofactor.biomarkers.enrichment.queries import make_queries
 from oncofactor.biomarkers.enrichment.result import EnrichmentResult, no_tests
-from oncofactor.biomarkers.enrichment.universe import MatchedQueries, join_labels, match_queries, translate
+from oncofactor.biomarkers.enrichment.universe import (
+    COEXPRESSED_DRAWS,
+    MatchedQueries,
+    join_labels,
+    match_queries,
+    translate,
+)
 from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.errors import InputError, option
-from oncofactor.notes import logger, noted
+from oncofactor.notes import noted
 from oncofactor.runtime.limits import plan
+from oncofactor.runtime.runner import run_parallel
 from oncofactor.stats.fdr import fdr
-from oncofactor.stats.overlap import fisher_p
+from oncofactor.stats.overlap import fisher_p, overdispersed_p
 from oncofactor.tables.knowledge.cells import count_outcomes, join_records
-
-log = logger(__name__)
 
 GeneSets = Mapping[str, Iterable[object]]
 
 MIN_SIZE = 3
-COLUMNS = ("query", "pathway", "overlap", "p", "q", "z", "state", "z_raw", "size", "enrichment", "collection", "genes")
+ABUNDANCE_MARGIN = 1.5  # A tissue's expression is not the usual one, so a set may be this much richer by chance.
+COLUMNS = (
+    *("query", "pathway", "overlap", "p", "q", "z", "state", "z_raw", "size", "enrichment", "p_overlap"),
+    *("collection", "genes"),
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,19 +65,33 @@ def find_pathways(
     universe: Iterable[object] | None = None,
     names: GeneNames | None = None,
     min_size: int = MIN_SIZE,
+    seed: int = 0,
 ) -> PathwayResult:
     """Test each gene set for over-representation in each query, against the measured genes.
 
-    `genes` and `universe` are as for `make_queries`; with no universe, the genes of all the sets stand in for it.
-    `sets` maps pathway names to genes, or the names of collections to such mappings. Sets with fewer than `min_size`
-    genes in the universe are not tested. The FDR is taken within a query.
+    Parameters
+    ----------
+    genes, universe
+        As for `make_queries`. With no universe, genes of the sets that are usually as well expressed stand in for it.
+    sets : dict
+        The genes of each pathway, or such a dict under the name of each collection.
+    names : GeneNames, optional
+        By default those of the fetched HGNC table, if there is one.
+    min_size : int
+        The fewest genes in the universe of a set that is tested.
+    seed : int
+        Of the random modules that calibrate a module's p-values.
+
+    Returns
+    -------
+    PathwayResult
+        Its `p` is Fisher's, or larger where usual expression or co-expression explains part of an overlap. The FDR is
+        taken within a query.
     """
     names = names or fetched_names()
     labels, rows, symbols, knowledge = translate_sets(sets, names)
     matched = match_queries(make_queries(genes, universe=universe), knowledge, names)
     tested = matched.measured if matched.measured is not None else pd.Index(sorted(set(symbols)), dtype=object)
-    if matched.measured is None:
-        log.info("No measured genes were given, so the universe is the %d genes of the sets.", len(tested))
     columns = tested.get_indexer(symbols)
     rows, columns = np.divmod(np.sort(pd.unique((rows * len(tested) + columns)[columns >= 0])), len(tested))
     is_kept = np.bincount(rows, minlength=len(labels)) >= max(min_size, 1)
@@ -81,7 +105,7 @@ def find_pathways(
     if not len(active):
         return PathwayResult(no_tests(COLUMNS), account, matched, records)
     entries = (np.cumsum(is_kept) - 1)[rows[is_kept[rows]]], columns[is_kept[rows]]
-    table = _test(entries, matched, active, labels.iloc[kept], tested)
+    table = _test(entries, matched, active, labels.iloc[kept], tested, seed)
     table.insert(0, "query", account["query"].array.take(np.repeat(active, len(kept))))
     return PathwayResult(table, account, matched, records)
 
@@ -125,7 +149,7 @@ def _human_symbols(written: pd.Series, names: GeneNames, source: str) -> np.ndar
 def _count(
     entries: tuple[np.ndarray, np.ndarray], matched: MatchedQueries, active: np.ndarray, universe: pd.Index
 ) -> Iterator[tuple[Any, ...]]:
-    """For each query: its size and bias, and each set's overlap, net direction, signed genes and shared genes."""
+    """For each query: members, size and bias, and each set's overlap, net direction, signed and shared genes."""
     (sets, genes), symbols = entries, pa.array(universe, pa.string())
     queries, columns, *flags = matched.cells(universe)
     for start, stop in np.searchsorted(queries, active[:, None] + [0, 1]):
@@ -136,7 +160,45 @@ def _count(
         weights = (members[found], directions[found], np.abs(directions[found]))
         overlap, net, moved = (np.bincount(owners, weight, sets[-1] + 1).astype(int) for weight in weights)
         shared = join_labels(overlap, symbols.take(found[members[found] > 0]))
-        yield members.sum(), bias(directions.sum(), np.abs(directions).sum()), overlap, net, moved, shared
+        query_bias = bias(directions.sum(), np.abs(directions).sum())
+        yield np.flatnonzero(members), members.sum(), query_bias, overlap, net, moved, shared
+
+
+def _allow_for_abundance(
+    entries: tuple[np.ndarray, np.ndarray], members: list[Integers], classes: Integers, overlap: Integers
+) -> Floats:
+    """Fisher's p for a query that is enlarged until each set expects as many of its genes as their classes imply."""
+    (sets, genes), width = entries, classes.max() + 1
+    in_sets = np.bincount(sets * width + classes[genes], minlength=overlap.shape[1] * width).reshape(-1, width)
+    drawn = np.array([np.bincount(classes[own], minlength=width) for own in members])
+    expected = np.einsum("qc,sc->qs", drawn / np.maximum(np.bincount(classes), 1), in_sets)
+    size, total = in_sets.sum(axis=1), len(classes)
+    enlarged = np.clip(np.ceil(ABUNDANCE_MARGIN * expected * total / size), drawn.sum(axis=1, keepdims=True), total)
+    return fisher_p(overlap, size, enlarged.astype(int), total)
+
+
+def _allow_for_coexpression(
+    entries: tuple[np.ndarray, np.ndarray],
+    matched: MatchedQueries,
+    members: dict[int, Integers],
+    overlap: Integers,
+    universe: pd.Index,
+    seed: int,
+) -> Floats:
+    """The p of each overlap among random modules, as far as it is larger than Fisher's."""
+    from scipy import sparse  # Gene lists need no SciPy, and start sooner without it.
+
+    size, overlaps = np.bincount(entries[0]), dict(zip(members, overlap, strict=True))
+    by_gene = sparse.csr_array((np.ones(len(entries[0]), np.float32), entries[::-1]), (len(universe), len(size)))
+
+    def test(query: int) -> Floats:
+        own = members[query]
+        draws = matched.correlated(query, universe, own, np.zeros(len(universe), int))
+        assert draws is not None
+        drawn = draws.overlaps(by_gene, COEXPRESSED_DRAWS, seed)
+        return overdispersed_p(overlaps[query], np.minimum(size, len(own)), size * len(own) / len(universe), drawn)
+
+    return np.array(run_parallel(test, list(members)))
 
 
 def _test(
@@ -145,16 +207,22 @@ def _test(
     active: np.ndarray,
     labels: pd.DataFrame,
     universe: pd.Index,
+    seed: int,
 ) -> pd.DataFrame:
     """One row for each `active` query and set, best first within a query. `entries` are sets and genes, in order."""
-    *counts, shared = zip(*_count(entries, matched, active, universe), strict=True)
+    members, *counts, shared = zip(*_count(entries, matched, active, universe), strict=True)
     drawn, query_bias, overlap, net, moved = map(np.vstack, counts)
     size = np.bincount(entries[0])
-    p = fisher_p(overlap, size, drawn, len(universe))
+    p = fisher = fisher_p(overlap, size, drawn, len(universe))
+    if (classes := matched.abundance(universe)) is not None:
+        p = _allow_for_abundance(entries, list(members), classes, overlap)
+    elif matched.coexpression is not None:
+        by_query = dict(zip(active.tolist(), members, strict=True))
+        p = np.maximum(p, _allow_for_coexpression(entries, matched, by_query, overlap, universe, seed))
     expected = size * drawn / len(universe)
     z, z_raw, _ = activation(net, moved, query_bias)
     alphabetical = np.argsort(labels["pathway"].to_numpy(dtype=object), kind="stable")
-    order = alphabetical[np.argsort(p[:, alphabetical], axis=1, kind="stable")]
+    order = alphabetical[np.lexsort((fisher[:, alphabetical], p[:, alphabetical]))]
     rows = (order + p.shape[1] * np.arange(len(p))[:, None]).ravel()
     return pd.DataFrame(
         {
@@ -167,6 +235,7 @@ def _test(
             "z_raw": z_raw.ravel()[rows],
             "size": size[order.ravel()],
             "enrichment": (overlap / expected).ravel()[rows],
+            "p_overlap": fisher.ravel()[rows],
             "collection": labels["collection"].array.take(order.ravel()),
             "genes": pa.concat_arrays(shared).take(rows).to_pandas(),
         }

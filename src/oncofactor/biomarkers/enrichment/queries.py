@@ -9,18 +9,15 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.biomarkers.enrichment.differential import select_differential
-from oncofactor.errors import InputError, examples, option
-from oncofactor.notes import logger, noted
+from oncofactor.biomarkers.enrichment.modules import Coexpression, module_genes
+from oncofactor.errors import InputError, option
+from oncofactor.notes import noted
 from oncofactor.results import Result
 from oncofactor.tables.knowledge.cells import has_columns, join_records, make_records
 from oncofactor.tables.knowledge.differential import differential_columns
 
-log = logger(__name__)
-
 DEFAULT_NAME = "genes"
-DOWN_Z = -2.0
 _SIGNED_SET = re.compile(r"(.+)\|(up|down)", re.IGNORECASE)
-_EXPRESSION_BLOCK = re.compile(r"expr|(?<!mi)(?<!micro)rna|tpm|transcript", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,8 @@ class Queries:
         The measured genes.
     records : DataFrame
         Of a table: how many rows were used, and how many were left out for each reason.
+    coexpression : Coexpression or None
+        Of modules: how the measured genes vary together, for calibrated p-values.
     notes : tuple of str
         What was said while they were made.
     """
@@ -46,6 +45,7 @@ class Queries:
     genes: pd.DataFrame
     universe: tuple[str, ...] | None = None
     records: pd.DataFrame = field(default_factory=make_records)
+    coexpression: Coexpression | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -97,46 +97,11 @@ def make_queries(
 
 
 def module_queries(tables: Mapping[str, pd.DataFrame], block: str | None = None) -> Queries:
-    """A query for each module, from a fit's tables `members` and `feature_contrasts`, or else `feature_factors`.
-
-    Members are all up, which says nothing about direction. So up to as many genes again, those that are lowest in
-    the module's samples against the others, are marked down; they are not members.
-    """
-    features = tables.get("feature_contrasts", tables.get("feature_factors"))
-    if features is None or "members" not in tables:
-        raise InputError(f"This is not the result of a modules fit: its tables are {examples(tables)}.")
-    features, members = _flat(features), _flat(tables["members"])
-    block = choose_block(features["block"].value_counts(), block)
-    features, members = features[features["block"] == block], members[members["block"] == block]
-    modules = [column for column in features.columns if column not in ("block", "feature")]
-    measured = np.array(features["feature"].astype(str).tolist(), dtype=object)
-    by_module = {module: _texts(group) for module, group in members.groupby("module")["feature"]}
-    lists = []
-    for module in modules:
-        up, contrast = by_module.get(module, []), features[module].to_numpy(dtype=float)
-        low = np.flatnonzero(contrast <= DOWN_Z)
-        lowest = low[np.argsort(contrast[low], kind="stable")[: len(up)]]
-        lists += [up, sorted(set(measured[lowest]) - set(up))]
-    rows = _rows([module for module in modules for _ in range(2)], lists, [1, -1] * len(modules))
-    return Queries(tuple(modules), rows.assign(member=rows["direction"] > 0), tuple(measured))
-
-
-def choose_block(widths: pd.Series, block: str | None) -> str:
-    """The block that holds gene expression: `block`, else the widest with a telling name, else the widest."""
-    if block is None:
-        named = widths[[bool(_EXPRESSION_BLOCK.search(str(name))) for name in widths.index]]
-        block = str((named if len(named) else widths).sort_index().idxmax())
-        if len(widths) > 1 and len(named) != 1:
-            log.warning(
-                "The block %r is taken to hold gene expression. Name another with %s.", block, option("--block")
-            )
-    if block not in widths.index:
-        raise InputError(f"There is no block {block!r}. Choose from {examples(widths.index, 12)}.")
-    return block
-
-
-def _flat(table: pd.DataFrame) -> pd.DataFrame:
-    return table.reset_index() if any(table.index.names) else table
+    """A query for each module of a fit's tables. Its lowest genes count as down, but are not members."""
+    up, down, measured, coexpression = module_genes(tables, block)
+    lists = [genes for module in up for genes in (up[module], down[module])]
+    rows = _rows([module for module in up for _ in range(2)], lists, [1, -1] * len(up))
+    return Queries(tuple(up), rows.assign(member=rows["direction"] > 0), measured, coexpression=coexpression)
 
 
 def _table_queries(table: pd.DataFrame, name: str, **selection: Any) -> Queries:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from scipy import sparse
-from scipy.special import gammaln, xlogy
 
 from oncofactor.arrays import Floats, Integers
 from oncofactor.biomarkers.enrichment.activation import activation, bias, states
@@ -32,15 +31,17 @@ from oncofactor.biomarkers.enrichment.subnetworks import (
     find_edges,
     leading_subnetworks,
 )
-from oncofactor.biomarkers.enrichment.universe import MatchedQueries, match_queries
+from oncofactor.biomarkers.enrichment.universe import COEXPRESSED_DRAWS, MatchedQueries, match_queries
+from oncofactor.biomarkers.enrichment.weights import direction_weight, own_gene_weight, size_weight
 from oncofactor.biomarkers.expression import listed
 from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.errors import InputError, option
 from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
+from oncofactor.stats.coexpression import CorrelatedDraws
 from oncofactor.stats.fdr import fdr
-from oncofactor.stats.overlap import SMALLEST_P, fisher_p
+from oncofactor.stats.overlap import SMALLEST_P, fisher_p, overdispersed_p
 from oncofactor.tables.knowledge.cells import join_records
 from oncofactor.tables.knowledge.networks import INTERACTION, SIGNALLING
 
@@ -49,7 +50,6 @@ log = logger(__name__)
 DRAWS = 10_000
 QUERIES_AT_ONCE = 40
 QUERIES_DRAWN = 3
-LARGEST_OWN_FACTOR = 10.0
 COLUMNS = (
     *("query", "regulator", "depth", "p", "q", "z", "state", "z_raw", "overlap", "targets"),
     *("p_overlap", "p_hub", "in_query", "via", "genes"),
@@ -126,8 +126,8 @@ def find_regulators(
     Returns
     -------
     RegulatorResult
-        Its `p`, the ranking, joins the hub-corrected `p_hub` with whether the targets move together and whether the
-        regulator's own gene is in the query. The FDR is taken within a query and depth.
+        Its `p`, the ranking, joins the hub-corrected `p_hub` with whether the targets move together, how many are known
+        and whether the regulator's own gene is in the query. The FDR is taken within a query and depth.
     """
     check_depth(depth, draws)
     names = names or fetched_names()
@@ -135,7 +135,7 @@ def find_regulators(
     drawn = tuple(dict.fromkeys(find_edges(network, gene, names)[0] for gene in listed(around)))
     edges = target_edges(network)
     matched = match_queries(make_queries(genes, universe=universe), target_genes(edges), names)
-    regulons = make_regulons(edges, matched.measured, min_targets)
+    regulons = make_regulons(edges, matched, min_targets)
     account, records = matched.account(regulons.genes), join_records([matched.records, network.records])
     active = np.flatnonzero(account["tested"])
     if not len(active):
@@ -178,7 +178,7 @@ class _Tests:
             log.warning("No signed path leads to a regulator, so there are no causal networks.")
             hypotheses = None
         self._regulons, self._hypotheses, self._draws, self._seed = regulons, hypotheses, draws, seed
-        self._queries = matched.names
+        self._matched = matched
         self._members, self._directions = query_matrices(matched, regulons.genes)
         self._by_gene, self._symbols = regulons.links.T.tocsr(), pa.array(regulons.genes, pa.string())
         self._direct = run_parallel(self._test_directly, range(0, len(matched.names), QUERIES_AT_ONCE))
@@ -189,6 +189,7 @@ class _Tests:
         self._labels = pa.array(self.roots, pa.string())
         codes, distinct = pd.factorize(self.roots)
         self._in_query = query_matrices(matched, pd.Index(distinct, dtype=object))[0].astype(bool).toarray()[:, codes]
+        self._own_strata = np.append(regulons.strata, -1)[regulons.genes.get_indexer(self.roots)]
         self._own_measured = self.roots.isin(self.roots if matched.measured is None else matched.measured)
 
     def run(self, query: int) -> dict[str, Any]:
@@ -197,19 +198,23 @@ class _Tests:
         batch, row = divmod(query, QUERIES_AT_ONCE)
         columns = {name: values[row] for name, values in self._direct[batch].items()}
         columns["strength"] = np.zeros(len(columns["overlap"]))
+        correlated = self._matched.correlated(query, self._regulons.genes, members, self._regulons.strata)
+        if correlated is not None:
+            columns["p_hub"] = np.maximum(columns["p_hub"], self._coexpressed_p(correlated, members, columns))
         genes = row_labels(self._by_gene[members].T.tocsr(), self._symbols.take(members))
         via = pa.repeat("", len(genes))
         if self._hypotheses is not None:
-            causal = self._causal(self._hypotheses, members, self._directions[[query]].toarray()[0].astype(float))
+            directions = self._directions[[query]].toarray()[0].astype(float)
+            causal = self._causal(self._hypotheses, members, directions, correlated)
             columns = {name: np.concatenate([values, causal[name]]) for name, values in columns.items()}
             genes = pa.concat_arrays([genes, pa.repeat("", len(causal["via"]))])
             via = pa.concat_arrays([via, causal["via"]])
         in_query, families = self._in_query[query], self._families
-        p_targets = np.where(columns["p_hub"] < 1, np.clip(columns["p_hub"] / columns["weight"], SMALLEST_P, 1.0), 1.0)
-        p = np.concatenate([_join_own_gene(p_targets[one], in_query[one], self._own_measured[one]) for one in families])
+        weight = columns["weight"] * own_gene_weight(in_query, self._own_chance(members, in_query))
+        p = np.where(columns["p_hub"] < 1, np.clip(columns["p_hub"] / weight, SMALLEST_P, 1.0), 1.0)
         q = np.concatenate([fdr(p[family]) for family in families])
         columns |= {"regulator": self._labels, "depth": self._depths, "p": p, "q": q, "in_query": in_query}
-        columns |= {"query": pa.repeat(self._queries[query], len(p)), "genes": genes, "via": via}
+        columns |= {"query": pa.repeat(self._matched.names[query], len(p)), "genes": genes, "via": via}
         columns["state"] = states(columns["z"], columns["signed"])
         order = np.lexsort((-columns["strength"], columns["p_hub"], p))
         return {name: columns[name].take(order) for name in COLUMNS}
@@ -218,9 +223,24 @@ class _Tests:
         batch = slice(start, start + QUERIES_AT_ONCE)
         return _direct_columns(self._regulons, self._members[batch], self._directions[batch])
 
-    def _causal(self, hypotheses: Hypotheses, members: Integers, directions: Floats) -> dict[str, Any]:
+    def _coexpressed_p(self, correlated: CorrelatedDraws, members: Integers, columns: dict[str, Any]) -> Floats:
+        expected = self._regulons.null.expected(self._regulons.by_stratum(members))
+        drawn = correlated.overlaps(self._by_gene, COEXPRESSED_DRAWS, self._seed)
+        return overdispersed_p(columns["overlap"], np.minimum(columns["targets"], len(members)), expected, drawn)
+
+    def _own_chance(self, members: Integers, in_query: np.ndarray) -> Floats:
+        """The query's share of the stratum of each root's own gene. Roots that are no target are one stratum."""
+        others = self._own_measured & (self._own_strata < 0)
+        drawn = np.append(self._regulons.by_stratum(members), in_query[others].sum())
+        sizes = np.append(np.bincount(self._regulons.strata), others.sum())
+        shares = (drawn + 2 * drawn.sum() / sizes.sum()) / (sizes + 2)  # Shrunk a little, so that none is 0.
+        return shares[self._own_strata] * self._own_measured
+
+    def _causal(
+        self, hypotheses: Hypotheses, members: Integers, directions: Floats, correlated: CorrelatedDraws | None
+    ) -> dict[str, Any]:
         test = CausalTest(self._regulons, hypotheses, members, directions)
-        p_hub, strength = test.hub_p(self._draws, self._seed)
+        p_hub, strength = test.hub_p(self._draws, self._seed, correlated)
         columns, moved = test.networks()
         return {"p_hub": p_hub, "strength": strength, "weight": np.ones(len(p_hub)), **columns, **moved._asdict()}
 
@@ -237,41 +257,9 @@ def _direct_columns(regulons: Regulons, members: sparse.csr_array, directions: s
         "p_hub": regulons.null.mid_p(drawn, overlap),
         "targets": np.broadcast_to(targets, overlap.shape),
         "p_overlap": fisher_p(overlap, targets, members.sum(axis=1)[:, None], len(regulons.genes)),
-        "weight": _direction_weight(members * directions, weights.sign(), regulons.sign_bias),
+        "weight": direction_weight(members * directions, weights.sign(), regulons.sign_bias) * size_weight(targets),
         **activation((directions @ weights).toarray(), signed, chance, (sums[0], sums[1]))._asdict(),
     }
-
-
-def _direction_weight(moved: sparse.csr_array, signs: sparse.csr_array, sign_bias: Floats) -> Floats:
-    """Half of 1 plus the Bayes factor of "any share of the targets is consistent" against the share by chance.
-
-    Its mean is 1 under the null, whatever the overlap, so dividing by it keeps a p-value valid. `moved` (queries,
-    genes) has the members' directions, and `signs` is genes by regulators.
-    """
-    count = (abs(moved) @ abs(signs)).toarray()
-    consistent = (count + (moved @ signs).toarray()) / 2
-    chance = (1 + bias(moved.sum(axis=1), abs(moved).sum(axis=1))[:, None] * sign_bias) / 2
-    any_share = gammaln(consistent + 1) + gammaln(count - consistent + 1) - gammaln(count + 2)
-    log_factor = any_share - xlogy(consistent, chance) - xlogy(count - consistent, 1 - chance)
-    return np.where((chance > 0) & (chance < 1), (1 + np.exp(np.minimum(log_factor, 600))) / 2, 1.0)
-
-
-def _join_own_gene(p_targets: Floats, in_query: np.ndarray, measured: np.ndarray) -> Floats:
-    """Join the evidence of the targets with that of the regulator's own gene, and return the p of the product.
-
-    The targets' Bayes factor goes as 1 / sqrt(p). A true regulator is taken to be in the query half of the time and
-    otherwise as often as any other. So a regulator in the query ranks with one whose p is smaller by the square of
-    that Bayes factor. One that was not measured has a factor of 1.
-    """
-    share = in_query.sum() / max(measured.sum(), 1)
-    if share in (0, 1):
-        return p_targets
-    factors = np.array([1.0, 0.5, min((1 + 1 / share) / 2, LARGEST_OWN_FACTOR)]) ** 2
-    case = measured.astype(int) + in_query
-    product = p_targets / factors[case]
-    chances = np.bincount(case, minlength=3) / len(case)
-    joined = (np.minimum(product[:, None] * factors, 1.0) * chances).sum(axis=1)
-    return np.where(p_targets < 1, joined, 1.0)
 
 
 def _concatenate(parts: list[Any]) -> Any:

@@ -20,11 +20,12 @@ log = logger(__name__)
 
 STRATA_PER_DOUBLING = 4
 SMALLEST_STRATUM = 15
+ABUNDANCE_CLASSES = (1000, 3000, 7000, 12000)
 
 
 @dataclass(frozen=True)
 class Regulons:
-    """`links` (0 or 1) and `weights` (signed) are regulators by genes. Genes are stratified by in-degree."""
+    """`links` (0 or 1) and `weights` (signed) are regulators by genes. `strata` holds each gene's."""
 
     regulators: pd.Index
     genes: pd.Index
@@ -81,8 +82,9 @@ def target_genes(edges: pd.DataFrame) -> dict[str, list[str]]:
     return {origin: targets.unique().tolist() for origin, targets in edges.groupby("origin")["target"]}
 
 
-def make_regulons(edges: pd.DataFrame, measured: pd.Index | None, min_targets: int) -> Regulons:
+def make_regulons(edges: pd.DataFrame, matched: MatchedQueries, min_targets: int) -> Regulons:
     """Regulons within the measured genes that have a regulator."""
+    measured = matched.measured
     pairs = merge_edges(edges if measured is None else edges[measured.get_indexer(edges["target"]) >= 0])
     pairs = pairs[pairs.groupby("source")["target"].transform("size") >= min_targets]
     if pairs.empty:
@@ -91,17 +93,27 @@ def make_regulons(edges: pd.DataFrame, measured: pd.Index | None, min_targets: i
     shape = (len(regulators), len(genes))
     links = incidence(rows, columns, np.ones(len(pairs), int), shape)
     weights = incidence(rows, columns, pairs["weight"].to_numpy(), shape)
-    strata = _stratify(links.sum(axis=0))
+    regulators, genes = (pd.Index(labels, dtype=object) for labels in (regulators, genes))
+    strata = _stratify(links.sum(axis=0), matched.abundance(genes, ABUNDANCE_CLASSES))
     by_stratum = incidence(rows, strata[columns], np.ones(len(pairs), int), (len(regulators), strata.max() + 1))
     sign_bias = bias(weights.sign().sum(axis=1), abs(weights.sign()).sum(axis=1))
-    regulators, genes = (pd.Index(labels, dtype=object) for labels in (regulators, genes))
     null = MatchedNull(by_stratum.toarray(), np.bincount(strata))
     return Regulons(regulators, genes, links, weights, sign_bias, strata, null)
 
 
-def _stratify(degrees: Integers) -> Integers:
+def _stratify(degrees: Integers, classes: Integers | None) -> Integers:
+    """Strata of in-degree or, half as fine, of in-degree within each class of usual expression."""
+    if classes is None:
+        return _by_degree(degrees, STRATA_PER_DOUBLING)
+    strata = np.full(len(degrees), -1)
+    for one in np.unique(classes):
+        strata[classes == one] = strata.max() + 1 + _by_degree(degrees[classes == one], STRATA_PER_DOUBLING // 2)
+    return strata
+
+
+def _by_degree(degrees: Integers, per_doubling: int) -> Integers:
     """Strata of log in-degree, numbered from the least connected and merged until none is small."""
-    levels = np.floor(STRATA_PER_DOUBLING * np.log2(degrees)).astype(int)
+    levels = np.floor(per_doubling * np.log2(degrees)).astype(int)
     counts = np.bincount(levels)
     starts, held = [], 0
     for level in range(len(counts) - 1, -1, -1):

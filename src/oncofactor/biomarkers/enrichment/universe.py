@@ -11,14 +11,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from oncofactor.arrays import Integers
+from oncofactor.biomarkers.enrichment.abundance import CLASSES, abundance_classes
+from oncofactor.biomarkers.enrichment.modules import Coexpression
 from oncofactor.biomarkers.enrichment.queries import Queries
 from oncofactor.biomarkers.genes import UNRESOLVED, GeneNames, mouse_names
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
+from oncofactor.stats.coexpression import CorrelatedDraws
 
 log = logger(__name__)
 
 POOR_MATCH = 0.05
+COEXPRESSED_DRAWS = 500
 _SCHEMES = {"Entrez ids": re.compile(r"\d+"), "Ensembl ids": re.compile(r"(?:\d+\.)?ENS[A-Z]*\d+")}
 
 
@@ -31,6 +36,29 @@ class MatchedQueries:
     measured: pd.Index | None
     spellings: pd.DataFrame
     records: pd.DataFrame
+    coexpression: Coexpression | None
+
+    def abundance(self, universe: pd.Index, bounds: tuple[int, ...] = CLASSES) -> Integers | None:
+        """Where the measured genes are not known, the class of usual expression that each gene is matched on."""
+        if self.measured is not None:
+            return None
+        classes = abundance_classes(universe, bounds)
+        remedy = f"Give them with {option('--universe')} for a sharper test."
+        if classes is None:
+            log.info("The measured genes are not known, so any of the knowledge base's is taken to be. %s", remedy)
+        else:
+            log.info("The measured genes are not known, so the tests allow for genes' usual expression. %s", remedy)
+        return classes
+
+    def correlated(self, query: int, universe: pd.Index, members: Integers, strata: Integers) -> CorrelatedDraws | None:
+        """For a module, random queries whose genes are as co-expressed as the block makes them."""
+        if self.coexpression is None:
+            return None
+        loadings, contrasts = self.coexpression
+        rows = loadings.index.get_indexer(universe)
+        known = rows >= 0
+        contrast = contrasts[self.names[query]].to_numpy(dtype=float)[rows] * known
+        return CorrelatedDraws(loadings.to_numpy()[rows] * known[:, None], contrast, members, strata)
 
     def cells(self, universe: pd.Index) -> tuple[np.ndarray, ...]:
         """The query, the position in `universe`, the membership and the direction of its genes, by query and gene."""
@@ -85,7 +113,18 @@ def match_queries(queries: Queries, knowledge: Mapping[str, Sequence[str]], name
     merged = genes.groupby(["query", "gene"], sort=False).agg(direction=("direction", "sum"), member=("member", "max"))
     merged = merged.assign(direction=np.sign(merged["direction"])).reset_index()
     spellings = names.explain(sorted(queries.genes.loc[queries.genes["member"], "gene"].unique()))
-    return MatchedQueries(queries.names, merged, measured, spellings, queries.records)
+    return MatchedQueries(queries.names, merged, measured, spellings, queries.records, _translated(queries, names))
+
+
+def _translated(queries: Queries, names: GeneNames) -> Coexpression | None:
+    """Of a gene's several features, the one that varies most with the others stands for it."""
+    if queries.coexpression is None:
+        return None
+    loadings = queries.coexpression.loadings
+    order = np.argsort(-(loadings.to_numpy() ** 2).sum(axis=1), kind="stable")
+    symbols = pd.Index(names.symbols(loadings.index), dtype=object)
+    rows = order[~symbols[order].duplicated()]
+    return Coexpression(*(table.iloc[rows].set_axis(symbols[rows]) for table in queries.coexpression))
 
 
 def translate(column: pd.Series, names: GeneNames, source: str | None = None) -> pd.Series:

@@ -9,7 +9,7 @@ from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import ListOption
 
 
-@job_command()
+@job_command(seed=True)
 @click.option(
     "--sets",
     cls=ListOption,
@@ -20,7 +20,7 @@ from oncofactor.cli.options import ListOption
 )
 @query_options
 @click.option("--min-size", type=click.IntRange(1), default=3, help="Fewest measured genes in a set that is tested.")
-def command(job: Job, sets: tuple[str, ...], min_size: int, **query: Any) -> None:
+def command(job: Job, sets: tuple[str, ...], min_size: int, seed: int, **query: Any) -> None:
     """Find the pathways that genes are enriched for.
 
     GENES is a `modules fit` folder (a query for each module), a gene list, a differential-expression table, or a GMT
@@ -32,5 +32,5 @@ def command(job: Job, sets: tuple[str, ...], min_size: int, **query: Any) -> Non
     files = [locate(name) for name in sets]
     job.add_inputs(*files)
     queries, names = read_genes(job, **query)
-    result = find_pathways(queries, read_collections(files), names=names, min_size=min_size)
+    result = find_pathways(queries, read_collections(files), names=names, min_size=min_size, seed=seed)
     job.finish(result)

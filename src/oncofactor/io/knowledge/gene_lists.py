@@ -23,7 +23,13 @@ from oncofactor.tables.knowledge.differential import GENE_HEADERS, gene_column, 
 
 log = logger(__name__)
 
-MODULE_FILES = ("members.tsv", "feature_factors.tsv", "feature_contrasts.tsv")
+_MODULE_COLUMNS = {
+    "members": ("module", "block", "feature"),
+    "modules": ("module", "verdict"),
+    "uninformative": ("block", "feature"),
+}
+_MODULE_MATRICES = ("feature_factors", "feature_contrasts", "feature_components")
+MODULE_FILES = tuple(f"{name}.tsv" for name in (*_MODULE_COLUMNS, *_MODULE_MATRICES))
 
 _SUFFIXES = re.compile(r"(\.(gmt|rnk|grp|txt|tsv|csv|tab|sif|xlsx?|gz|bz2|xz))+$", re.IGNORECASE)
 _SIGNED_SET = ("|up", "|down")
@@ -173,16 +179,27 @@ def read_gene_list(path: PathLike) -> list[str]:
 
 
 def _read_modules(folder: PathLike) -> dict[str, pd.DataFrame]:
-    members, factors, contrasts = (Path(folder, name) for name in MODULE_FILES)
-    if absent := [file.name for file in (members, factors) if not file.is_file()]:
-        raise InputError(f"{folder} has no {absent[0]}. Give the folder of a `modules fit`, or a file of genes.")
+    files = {file.stem: file for name in MODULE_FILES if (file := Path(folder, name)).is_file()}
+    if absent := [name for name in ("members", "feature_factors") if name not in files]:
+        raise InputError(f"{folder} has no {absent[0]}.tsv. Give the folder of a `modules fit`, or a file of genes.")
+    if "feature_contrasts" in files:
+        del files["feature_factors"]
+    if "modules" in files and "verdict" not in read_header(files["modules"]):
+        del files["modules"]
+    return {
+        name: _read_columns(file, _MODULE_COLUMNS[name])
+        if name in _MODULE_COLUMNS
+        else read_matrix(file, label_columns=2).rename_axis(["block", "feature"])
+        for name, file in files.items()
+    }
+
+
+def _read_columns(path: Path, names: Iterable[str]) -> pd.DataFrame:
     try:
-        table = read_table(members)
+        table = read_table(path)
     except NoRowsError:
-        table = pd.DataFrame(columns=read_header(members))
-    tables = {"members": table[[require_column(table, name) for name in ("module", "block", "feature")]]}
-    file = contrasts if contrasts.is_file() else factors
-    return tables | {file.stem: read_matrix(file, label_columns=2).rename_axis(["block", "feature"])}
+        table = pd.DataFrame(columns=read_header(path))
+    return table[[require_column(table, name) for name in names]]
 
 
 def _first_rows(path: PathLike) -> list[list[str]]:
