@@ -160,8 +160,10 @@ def random_modules(values, count, size, rng):
 def null_modules(n_modules=100):
     sets, names = read_gene_sets(SETS[0]) | read_gene_sets(SETS[1]), read_gene_names(HGNC)
     network = read_network([COLLECTRI, *SIGNALLING])
-    for file in ("ccle/expression", "cll/mrna", "patients/subtypes/gbm/expression"):
+    for file in ("ccle/expression", "cll/mrna", "dlbcl/tcga_dlbc_expression"):
         values = pd.read_csv(DATA / f"{file}.tsv.gz", sep="\t", index_col=0)
+        if len(values) > values.shape[1]:  # Genes are in rows, and most of them hardly vary.
+            values = values.loc[values.std(axis=1).nlargest(5000).index].T
         values = values.loc[:, ~values.T.duplicated(keep=False)]
         queries = module_queries(random_modules(values, n_modules, 120, np.random.default_rng(1)))
         show_null(f"{file}: pathways", find_pathways(queries, sets, names=names).table)

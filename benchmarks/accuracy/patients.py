@@ -79,15 +79,25 @@ def shuffled_outcomes():
     show(f"Share rejected over {SHUFFLES} shuffles of the outcome", pd.DataFrame(rows).round(4))
 
 
-def knockouts():
+def counted_assay(guides, controls, drift, cells):
+    """1,000 assays of a guide with effect -0.1, with that many cultures, each read from that many cells."""
+    assay = simulate_assay({"NT": 0, "sgG": -0.1}, 1000, max(guides, controls), drift=drift)
+    assay = assay[assay["replicate"] <= np.where(assay["guide"] == "NT", controls, guides)]
+    return assay.assign(fraction=np.random.default_rng(1).binomial(cells, assay["fraction"]) / cells)
+
+
+def assays():
     rows = []
-    for replicates, drift in ((3, 0.0), (3, 0.01), (1, 0.0), (1, 0.01)):
-        table = analyse_competition(simulate_assay({"NT": 0, "sgG": -0.1}, 1000, replicates, drift=drift)).table
-        covered = ((table["effect_low"] < -0.1) & (table["effect_high"] > -0.1)).mean()
-        rows.append(
-            {"replicates": replicates, "drift": drift, "mean effect": table["effect"].mean(), "covered": covered}
-        )
-    show("Simulated competition assays with effect -0.1", pd.DataFrame(rows).round(4))
+    for cultures in ((3, 3), (2, 2), (2, 6), (1, 3), (3, 1), (1, 2), (1, 1)):
+        rows.append({"guide, control": cultures})
+        for drift, cells in ((0.0, 10**6), (0.01, 10**6), (0.0, 500)):
+            table = analyse_competition(counted_assay(*cultures, drift, cells)).table.query("call != 'untested'")
+            covered = (table["effect_low"] < -0.1) & (table["effect_high"] > -0.1)
+            rows[-1][f"drift {drift}, {cells} cells"] = covered.mean()
+    show("Coverage in simulated competition assays", pd.DataFrame(rows).round(3))
+
+
+def knockouts():
     release, columns = DATA / "ccle/depmap_24Q4", ["gene", "call", "selective_for", "mean_effect", "share_dependent"]
     effects, models = read_gene_effects(release / "CRISPRGeneEffect.csv.gz"), read_clinical(release / "Model.csv.gz")
     table = classify_dependencies(effects, models).table.query("gene in ['BCL6', 'SF3B1', 'U2AF1']")
@@ -123,5 +133,6 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     published_values()
     shuffled_outcomes()
+    assays()
     knockouts()
     associations()

@@ -1,6 +1,8 @@
 from xml.etree import ElementTree
 
-from benchmarks.accuracy.networks import COLLECTRI, EXPERIMENTS, HGNC, KNOWLEDGE, SIGNALLING, answers
+from benchmarks.accuracy.networks import COLLECTRI, EXPERIMENTS, HGNC, KNOWLEDGE, SIGNALLING, answers, without_own_gene
+from oncofactor.biomarkers import GeneNames, find_regulators
+from oncofactor.io import read_gene_sets, read_network
 
 INTERFERON = KNOWLEDGE / "perturbations/ifng_macrophage.tsv.gz"
 MYC = KNOWLEDGE / "perturbations/myc_overexpression_hmec.tsv"
@@ -41,11 +43,14 @@ def test_myc_leads_for_myc_and_its_entrez_ids_need_hgnc(data, run):
     assert "--hgnc" in run(*arguments, status=2).stderr
 
 
-def test_the_perturbed_regulator_is_in_the_top_ten_of_45_experiments(data, run):
-    table = run("biomarkers", "regulators", EXPERIMENTS, "--network", COLLECTRI, "--no-report").table("regulators")
-    is_right = table["regulator"] == table["query"].map(answers())
-    assert is_right.sum() == 196
-    assert is_right[table.groupby("query").cumcount() < 10].sum() >= 45
+def test_the_perturbed_regulator_is_in_the_top_ten_with_and_without_its_own_gene(data, run):
+    sets = read_gene_sets(EXPERIMENTS)
+    hidden = find_regulators(without_own_gene(sets, answers(), GeneNames()), read_network(COLLECTRI)).table
+    whole = run("biomarkers", "regulators", EXPERIMENTS, "--network", COLLECTRI, "--no-report").table("regulators")
+    for table, least in ((whole, 48), (hidden, 34)):
+        is_right = table["regulator"] == table["query"].map(answers())
+        assert is_right.sum() == 196
+        assert is_right[table.groupby("query").cumcount() < 10].sum() >= least
 
 
 def test_markup_stays_text_and_nothing_significant_still_reports(run, tmp_path):

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 from oncofactor.discover import discovery
-from oncofactor.discover.cancer_types import module_types
+from oncofactor.discover.cancer_types import find_type, module_types, type_membership
 from oncofactor.discover.discovery import discover_biomarkers
 from oncofactor.discover.evidence import KINDS, judge_correlation, judge_network, overall
 from oncofactor.discover.simulation import simulate_study
 from oncofactor.errors import InputError
+from oncofactor.modules.result import Modules
 
 
 def quick(seed=0, **changes):
@@ -27,6 +28,9 @@ def test_the_planted_regulator_leads_and_the_hub_is_argued_against(seed):
     assert (hub["dependency"], hub["knockout"]) == ("against", "inconclusive")
     assert "common-essential" in hub["evidence_against"]
     assert result.pathways.best(1).set_index("query").loc[leader["module"], "pathway"] == "Lymphoma programme"
+    prognostic = result.prognostic_modules().iloc[0]
+    assert (prognostic["module"], prognostic["own_type"]) == (leader["module"], True)
+    assert prognostic["hazard_ratio"] > 2
 
 
 def test_cohorts_screens_and_knockouts_count_only_for_their_own_cancer_type():
@@ -72,7 +76,7 @@ def test_mistakes_are_found_before_the_fit(monkeypatch):
         ({"cohorts": [replace(cohort, survival={"time": "days", "event": "died"})]}, "Patients: .*'days'"),
         ({"cohorts": [replace(cohort, expression=numbered)]}, "probes"),
         ({"sample_types": None}, "cancer_types"),
-        ({"sample_types": study.sample_types.rename(index=str.swapcase)}, "same sample names"),
+        ({"sample_types": study.sample_types.rename(index="other {}".format)}, "same sample names"),
         ({"gene_sets": {"S": ["1", "2", "3"]}}, "Entrez"),
         ({"expression_block": "rna"}, "'expression'"),
         ({"depth": 4}, "depth"),
@@ -98,7 +102,12 @@ def test_a_type_must_be_enriched_and_a_fair_part_of_the_module():
 
 def test_verdicts():
     hub = SimpleNamespace(p=0.4, q=1, z=0, depth=1, overlap=40, targets=900, p_overlap=1e-4, p_hub=0.3)
-    assert judge_network(hub)[:2] == ("against", "a hub: p = 0.0001 for 40 of 900 targets, but 0.3 once corrected")
+    assert judge_network(hub)[:2] == (
+        "against",
+        "p = 0.0001 for 40 of 900 targets, but 0.3 once hubs and co-expression count",
+    )
+    found = SimpleNamespace(**vars(hub) | {"p": 1e-5, "q": 1e-3})
+    assert [judge_network(found, calibrated).verdict for calibrated in (True, False)] == ["for", "inconclusive"]
     for r, width, q, verdict in [
         (0.5, 0.1, 0.01, "for"),
         (-0.5, 0.1, 0.01, "against"),
@@ -118,3 +127,22 @@ def test_a_study_uses_the_fetched_gene_names(monkeypatch, tmp_path):
     (table := tmp_path / "hgnc.tsv").write_text("symbol\talias_symbol\nTF01\tOTHER\n")
     monkeypatch.setattr("oncofactor.io.knowledge.genes.cached", lambda name: table)
     assert simulate_study().study.names.symbols(["OTHER"]) == ["TF01"]
+
+
+def test_types_that_differ_in_a_sign_stay_apart():
+    study = simulate_study().study
+    signs = {"Lymphoma": "ER+/HER2-", "Melanoma": "ER-/HER2+", "Glioma": "ER-/HER2-"}
+    membership = type_membership(replace(study, sample_types=study.sample_types.replace(signs)))
+    assert membership.sum().to_dict() == dict.fromkeys(["Breast cancer", *signs.values()], 30)
+    assert find_type("er-/her2+", membership.columns) == "ER-/HER2+"
+
+
+def test_a_module_that_is_not_a_programme_gives_no_candidates(monkeypatch):
+    verdicts, tables = ["reliable", "artefact", "noise", "baseline"], Modules.tables
+
+    def judged(modules):
+        return tables(modules) | {"modules": modules.summary.assign(verdict=verdicts)}
+
+    monkeypatch.setattr(Modules, "tables", judged)
+    result = discover_biomarkers(quick(depth=1)[1])
+    assert set(result.candidates["module"]) == set(result.module_survival["module"]) == {"M01"}

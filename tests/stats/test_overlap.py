@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from oncofactor.stats.overlap import MatchedNull, fisher_p
+from oncofactor.stats.overlap import MatchedNull, fisher_p, overdispersed_p
 
 
 @given(st.integers(0, 1000), st.sampled_from([5, 60, 20_000]))
@@ -38,3 +38,11 @@ def test_queries_tested_together_get_the_p_that_they_get_alone():
     overlap = rng.integers(0, np.minimum(members, drawn[:, None]).sum(axis=2) + 1)
     null = MatchedNull(members, sizes)
     np.testing.assert_allclose(null.mid_p(drawn, overlap), list(map(null.mid_p, drawn, overlap)), rtol=1e-12)
+
+
+def test_the_overdispersed_tail_is_the_beta_binomial_that_the_draws_came_from():
+    limit, alpha, beta = np.array([30, 200, 8]), np.array([1.0, 4.0, 0.5]), np.array([9.0, 60.0, 3.0])
+    truth, overlap = stats.betabinom(limit, alpha, beta), np.array([15, 40, 8])
+    drawn = truth.rvs((200_000, 3), random_state=0)
+    np.testing.assert_allclose(overdispersed_p(overlap, limit, truth.mean(), drawn), truth.sf(overlap - 1), rtol=0.1)
+    assert not overdispersed_p(overlap, limit, truth.mean(), np.tile(truth.mean(), (5, 1))).any()

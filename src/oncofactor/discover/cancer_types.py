@@ -5,15 +5,14 @@ import difflib
 import numpy as np
 import pandas as pd
 
+from oncofactor.biomarkers.type_names import types_spelled
 from oncofactor.discover.study import Study
 from oncofactor.errors import InputError, examples
-from oncofactor.notes import logger
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.overlap import fisher_p
-from oncofactor.tables.cohort import as_text, match_samples
-from oncofactor.tables.columns import column_key
-
-log = logger(__name__)
+from oncofactor.tables.categories import category_key
+from oncofactor.tables.missing import as_text
+from oncofactor.tables.sample_ids import match_samples
 
 LEAST_SHARE = 0.2
 LEAST_ENRICHMENT = 3
@@ -38,28 +37,28 @@ def type_membership(study: Study) -> pd.DataFrame:
         if len(distinct := sorted(set(labels) - {""})) > MOST_TYPES:
             raise InputError(f"The column {name!r} has over {MOST_TYPES:,} values. Give columns of cancer types.")
         for label in distinct:
-            spelling, earlier = types.get(column_key(label), (label, False))
-            types[column_key(label)] = (spelling, earlier | (labels == label))
+            spelling, earlier = types.get(category_key(label), (label, False))
+            types[category_key(label)] = (spelling, earlier | (labels == label))
     table = pd.DataFrame(dict(types.values()), index=samples, dtype=bool)
     groups = {}
     for group, joined in study.type_groups.items():
         parts = [find_type(label, table.columns) for label in joined]
-        groups[types.get(column_key(group), (group,))[0]] = table[parts].any(axis=1)
+        groups[types.get(category_key(group), (group,))[0]] = table[parts].any(axis=1)
     return pd.concat([pd.DataFrame(groups, index=samples), table.drop(columns=list(groups), errors="ignore")], axis=1)
 
 
 def find_type(name: str, types: pd.Index) -> str:
-    """The cancer type that `name` spells, whatever its case and punctuation."""
+    """The cancer type that `name` spells."""
     if types.empty:
         raise InputError(f"The cancer type {name!r} needs the samples' types. Give them under [cancer_types].")
-    known = {column_key(one): one for one in types}
-    if column_key(name) not in known:
-        near = [known[key] for key in difflib.get_close_matches(column_key(name), known, 5, 0.5)]
+    if not (found := types_spelled(name, types)):
+        known = {category_key(one): one for one in types}
+        near = [known[key] for key in difflib.get_close_matches(category_key(name), known, 5, 0.5)]
         raise InputError(
             f"No sample is of the cancer type {name!r}. Choose one such as {examples(near or types, 8)}, or join "
             "several under that name in [cancer_types.groups]."
         )
-    return known[column_key(name)]
+    return found[0]
 
 
 def module_types(sample_members: pd.DataFrame, membership: pd.DataFrame) -> pd.DataFrame:

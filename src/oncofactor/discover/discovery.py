@@ -11,27 +11,51 @@ from oncofactor.biomarkers.enrichment.pathways import PathwayResult, find_pathwa
 from oncofactor.biomarkers.enrichment.queries import module_queries
 from oncofactor.biomarkers.enrichment.regulators import RegulatorResult, check_depth, find_regulators
 from oncofactor.biomarkers.enrichment.regulons import target_edges, target_genes
+from oncofactor.biomarkers.enrichment.result import SIGNIFICANT_Q
 from oncofactor.biomarkers.enrichment.subnetworks import Subnetwork, extract_subnetwork
 from oncofactor.biomarkers.enrichment.universe import check_match
 from oncofactor.discover import sources
 from oncofactor.discover.cancer_types import find_type, module_types, type_membership
 from oncofactor.discover.candidates import choose_candidates, gather_evidence, rank_candidates
 from oncofactor.discover.evidence import AGAINST, FOR, KINDS
+from oncofactor.discover.module_survival import COLUMNS as SURVIVAL_COLUMNS
+from oncofactor.discover.module_survival import ModuleSurvival, module_survival
 from oncofactor.discover.study import Study
-from oncofactor.errors import blaming
+from oncofactor.errors import blaming, examples
 from oncofactor.modules.fit import fit_modules
 from oncofactor.modules.result import Modules
-from oncofactor.notes import noted, speaking_of
+from oncofactor.notes import logger, noted, speaking_of
 from oncofactor.results import Result
 
+log = logger(__name__)
+
 LEADERS_DESCRIBED = 5
+PROGNOSTIC_DESCRIBED = 2
+NO_PROGRAMME = ("baseline", "one sample")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Discovery(Result, report="discovery_report"):
-    """`candidates` is the ranked table, and `evidence` has a row for each candidate and source.
+    """The result of `discover_biomarkers`.
 
-    The other fields are the results of the steps. `subnetworks` holds that of each module's leading candidate.
+    Attributes
+    ----------
+    title : str
+        The study's.
+    candidates : DataFrame
+        Each module's candidate genes, ranked.
+    evidence : DataFrame
+        A row for each candidate and source.
+    module_types : DataFrame
+        Each module's cancer types.
+    modules, pathways, regulators
+        The results of those steps.
+    sources : list
+        Each data set, with the `result` of its analysis.
+    subnetworks : list of Subnetwork
+        That of each module's leading candidate.
+    cohorts : list
+        For each cohort, the modules' `scores` in its patients and their tests; see `module_survival`.
     """
 
     title: str
@@ -43,6 +67,18 @@ class Discovery(Result, report="discovery_report"):
     regulators: RegulatorResult
     sources: list[sources.Source]
     subnetworks: list[Subnetwork]
+    cohorts: list[ModuleSurvival]
+
+    @property
+    def module_survival(self) -> pd.DataFrame:
+        """A row for each cohort and module: whether survival differs with the module's score, or why it is untested."""
+        tables = [cohort.table for cohort in self.cohorts]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=SURVIVAL_COLUMNS)
+
+    def prognostic_modules(self) -> pd.DataFrame:
+        """The rows of `module_survival` within a false discovery rate of 5%: own types, then the best, first."""
+        found = (table := self.module_survival)[table["q"] <= SIGNIFICANT_Q]
+        return found.sort_values(["own_type", "p"], ascending=[False, True])
 
     def leaders(self) -> pd.DataFrame:
         """The first candidate of each module that has one with the network's support, the best supported first."""
@@ -57,6 +93,10 @@ class Discovery(Result, report="discovery_report"):
             found = {one.name: one.result.table for one in self.sources if one.kind == kind and one.result is not None}
             if found:
                 tables[name] = pd.concat(found, names=["source", None]).reset_index("source").reset_index(drop=True)
+        if scores := {cohort.cohort: cohort.scores for cohort in self.cohorts if cohort.scores.size}:
+            tables["patient_scores"] = pd.concat(scores, names=["cohort", "sample"]).sort_index(axis=1).reset_index()
+        if self.cohorts:
+            tables["module_survival"] = self.module_survival
         return tables | self.modules.tables()
 
     def attachments(self) -> dict[str, object]:
@@ -69,6 +109,7 @@ class Discovery(Result, report="discovery_report"):
             "candidates": len(self.candidates),
             "modules_with_a_leader": len(leaders),
             "leaders": dict(zip(leaders["module"], leaders["gene"], strict=True)),
+            "prognostic_modules": sorted(set(self.prognostic_modules()["module"])),
             **self.regulators.matched.name_counts(),
         }
 
@@ -82,6 +123,10 @@ class Discovery(Result, report="discovery_report"):
             sides = {side: [name for name in KINDS if row[name] == side] for side in (FOR, AGAINST)}
             evidence = "; ".join(f"{side}: {', '.join(names)}" for side, names in sides.items() if names)
             lines.append(f"{row['module']}{kind}: {row['gene']} ({evidence})")
+        for row in self.prognostic_modules().head(PROGNOSTIC_DESCRIBED).itertuples():
+            ratio = f"hazard ratio {row.hazard_ratio:.2f}, q = {row.q:.2g}"
+            whose = "" if row.own_type else ", which is not a module of that cancer type,"
+            lines.append(f"The score of {row.module}{whose} goes with survival in {row.cohort} ({ratio}).")
         return "\n".join(lines)
 
 
@@ -89,7 +134,16 @@ class Discovery(Result, report="discovery_report"):
 def discover_biomarkers(study: Study, *, seed: int = 0) -> Discovery:
     """Fit modules, find their pathways and regulators, and weigh each candidate's evidence in patients and knockouts.
 
-    Every part of the study is checked before the modules are fitted.
+    Parameters
+    ----------
+    study : Study
+        Every part of it is checked before the modules are fitted.
+    seed : int
+        Of the fit and of every random test.
+
+    Returns
+    -------
+    Discovery
     """
     names, network = study.names, make_network(study.network)
     block = choose_block(
@@ -104,23 +158,38 @@ def discover_biomarkers(study: Study, *, seed: int = 0) -> Discovery:
     modules = fit_modules(study.blocks, study.k, seed=seed, **study.modules)
     tables = modules.tables()
     queries = module_queries(tables, block)
-    pathways = find_pathways(queries, study.gene_sets, names=names) if study.gene_sets else None
+    pathways = find_pathways(queries, study.gene_sets, names=names, seed=seed) if study.gene_sets else None
     regulators = find_regulators(queries, network, depth=study.depth, names=names, draws=study.draws, seed=seed)
 
     types = module_types(tables["sample_members"], membership)
     types_of = {module: tuple(found) for module, found in types.groupby("module")["cancer_type"]}
     members = regulators.matched.genes[regulators.matched.genes["member"]]
     module_genes = {module: genes.tolist() for module, genes in members.groupby("query")["gene"]}
-    chosen = choose_candidates(
-        regulators.table, study.candidates, list(dict.fromkeys(names.symbols(study.genes, "genes")))
-    )
+    module_genes = _of_programmes(module_genes, tables["modules"])
+    tests = regulators.table[regulators.table["query"].isin(list(module_genes))]
+    chosen = choose_candidates(tests, study.candidates, list(dict.fromkeys(names.symbols(study.genes, "genes"))))
     chosen["types"] = [types_of.get(module, ()) for module in chosen["module"]]
     chosen["in_module"] = [row.gene in module_genes[row.module] for row in chosen.itertuples()]
+    examiners.insert(0, sources.NetworkSource(is_calibrated=queries.coexpression is not None))
     evidence = gather_evidence(chosen, examiners, module_genes)
     candidates = rank_candidates(chosen, evidence)
     drawn = [extract_subnetwork(regulators, row.gene, row.module) for row in _leaders(candidates).itertuples()]
     evidence = candidates[["module", "gene"]].merge(evidence, on=["module", "gene"])
-    return Discovery(study.title, candidates, evidence, types, modules, pathways, regulators, examiners, drawn)
+    cohorts = []
+    for source in examiners:
+        if isinstance(source, sources.CorrelationSource):
+            own = [module for module, found in types_of.items() if source.cancer_type in found]
+            with speaking_of(source.name):
+                cohorts.append(module_survival(modules, block, module_genes, source, own, names, seed))
+    return Discovery(study.title, candidates, evidence, types, modules, pathways, regulators, examiners, drawn, cohorts)
+
+
+def _of_programmes(module_genes: dict[str, list[str]], summary: pd.DataFrame) -> dict[str, list[str]]:
+    """Less the modules that set no group of samples apart. Artefacts and noise have no genes here already."""
+    verdicts = summary.get("verdict", {})
+    if left := [module for module in module_genes if verdicts.get(module) in NO_PROGRAMME]:
+        log.info("A module of the baseline or of one sample gets no candidates: %s.", examples(left, 12))
+    return {module: genes for module, genes in module_genes.items() if module not in left}
 
 
 def _leaders(candidates: pd.DataFrame) -> pd.DataFrame:
@@ -136,7 +205,7 @@ def _check_knowledge(study: Study, network: Network, measured: list[str]) -> Non
 
 
 def _sources(study: Study, types: pd.Index, measured: list[str], seed: int) -> list[sources.Source]:
-    made: list[sources.Source] = [sources.NetworkSource()]
+    made: list[sources.Source] = []
     for cohort in study.cohorts:
         with speaking_of(cohort.name):
             cancer_type = find_type(cohort.cancer_type, types)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.biomarkers.enrichment.result import SIGNIFICANT_Q
-from oncofactor.tables.columns import column_key
+from oncofactor.biomarkers.type_names import types_spelled
 
 KINDS = ("network", "correlation", "survival", "dependency", "knockout")
 FOR, AGAINST, INCONCLUSIVE, MIXED, ABSENT = "for", "against", "inconclusive", "mixed", "absent"
@@ -15,6 +15,7 @@ FOR, AGAINST, INCONCLUSIVE, MIXED, ABSENT = "for", "against", "inconclusive", "m
 # A test that is not significant counts against a candidate only if its interval rules out an effect this large.
 USEFUL_CORRELATION = 0.3
 USEFUL_HAZARD_RATIO = 1.5
+USEFUL_FITNESS = 0.05  # Log odds a day: the odds halve in two weeks.
 
 
 class Finding(NamedTuple):
@@ -27,17 +28,22 @@ class Finding(NamedTuple):
     q: float = np.nan
 
 
-def judge_network(row: Any) -> Finding:
+def judge_network(row: Any, is_calibrated: bool = True) -> Finding:
     """From a candidate's best row of the regulators table."""
     if pd.isna(row.p):
         return Finding(ABSENT, "not a regulator of any measured gene")
     link = f"{row.overlap} of {row.targets} targets" + (f" at depth {row.depth}" if row.depth > 1 else "")
-    if row.q <= SIGNIFICANT_Q:
+    if row.q <= SIGNIFICANT_Q and not is_calibrated:
+        verdict, text = INCONCLUSIVE, f"{link} are in the module, but co-expression could not be allowed for"
+    elif row.q <= SIGNIFICANT_Q:
         verdict, text = FOR, f"{link} are in the module (q = {row.q:.2g})"
     elif not row.overlap:
         verdict, text = AGAINST, "no link to the module's genes"
     elif row.p_overlap <= SIGNIFICANT_Q < row.p_hub:
-        verdict, text = AGAINST, f"a hub: p = {row.p_overlap:.2g} for {link}, but {row.p_hub:.2g} once corrected"
+        verdict, text = (
+            AGAINST,
+            f"p = {row.p_overlap:.2g} for {link}, but {row.p_hub:.2g} once hubs and co-expression count",
+        )
     else:
         verdict = INCONCLUSIVE if row.p <= SIGNIFICANT_Q else AGAINST
         text = f"{link} are in the module, which could be chance (q = {row.q:.2g})"
@@ -88,19 +94,21 @@ def judge_dependency(row: Any, selective: pd.DataFrame, types: Collection[str]) 
 
 def _same_type(lineage: str, cancer_type: str) -> bool:
     """Whether a type is the lineage's name, or the abbreviation in brackets after it."""
-    return column_key(cancer_type) in map(column_key, (lineage, *lineage.split(" (")))
+    return bool(types_spelled(cancer_type, [lineage, *lineage.removesuffix(")").split(" (")]))
 
 
 def judge_knockout(rows: pd.DataFrame, is_common_essential: bool) -> Finding:
     """From the candidate's guides in a competition assay."""
     tested = rows[rows["call"] != "untested"]
     depleted, effect = int((tested["call"] == "depleted").sum()), float(rows["effect"].median())
+    if tested.empty:
+        return Finding(INCONCLUSIVE, f"{effect:.3f} log odds a day, with too few replicates for a call", effect)
     text = f"depleted in {depleted} of {len(tested)} pairs of guide and cell line ({effect:.3f} log odds a day)"
     if 2 * depleted > len(tested):
         verdict = INCONCLUSIVE if is_common_essential else FOR
         text += ", as a common-essential gene would be in any line" * is_common_essential
     else:
-        verdict = AGAINST if len(tested) and not depleted else INCONCLUSIVE
+        verdict = INCONCLUSIVE if depleted or (tested["effect_low"] < -USEFUL_FITNESS).any() else AGAINST
     return Finding(verdict, text, effect, tested["p"].median(), tested["q"].median())
 
 

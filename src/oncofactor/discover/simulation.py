@@ -20,7 +20,17 @@ _MEASURED = [*_GENES, *_FACTORS, *_KINASES, HUB]
 
 
 class SimulatedStudy(NamedTuple):
-    """The study; the regulator planted in the module of `cancer_type`; and a common-essential hub as a decoy."""
+    """A study and its answer.
+
+    Attributes
+    ----------
+    study : Study
+        For `discover_biomarkers`.
+    regulator, cancer_type : str
+        The regulator that is planted in the module of that type.
+    decoy : str
+        A common-essential hub.
+    """
 
     study: Study
     regulator: str
@@ -33,6 +43,15 @@ def simulate_study(seed: int = 0) -> SimulatedStudy:
 
     The lymphoma module's regulator also shortens survival, is needed by lymphoma lines alone, and is confirmed by a
     competition assay. The hub has as many targets in that module, and every cell line needs it.
+
+    Parameters
+    ----------
+    seed : int
+        Of every number in it.
+
+    Returns
+    -------
+    SimulatedStudy
     """
     rng = np.random.default_rng(seed)
     drivers = rng.choice(_FACTORS, len(CANCER_TYPES), replace=False).tolist()

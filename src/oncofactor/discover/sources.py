@@ -26,6 +26,11 @@ LARGEST_PANEL = 100  # A cohort with only a few chosen genes need share none wit
 _MODULE_SCORE = "module score"
 
 
+def mean_z(values: pd.DataFrame) -> pd.Series:
+    """Each patient's mean z-score over the genes, from genes by patients."""
+    return ((values.T - values.T.mean()) / values.T.std()).mean(axis=1)
+
+
 class Source(ABC):
     """One kind of evidence from one data set, for the modules of its `cancer_type`, or for all if that is None."""
 
@@ -44,17 +49,24 @@ class NetworkSource(Source):
 
     kind, name = "network", "networks"
 
+    def __init__(self, is_calibrated: bool) -> None:
+        self._is_calibrated = is_calibrated
+
     def examine(self, candidates: pd.DataFrame, module_genes: Mapping[str, list[str]]) -> Iterator[Finding]:
-        return map(evidence.judge_network, candidates.itertuples())
+        return (evidence.judge_network(row, self._is_calibrated) for row in candidates.itertuples())
 
 
 class CorrelationSource(Source):
-    """Whether a candidate goes with the mean z-score of its module's other genes, across patients."""
+    """Whether a candidate goes with the mean z-score of its module's other genes, across patients.
+
+    `values` is genes by patients, and `module_means` has that mean for each module that was examined.
+    """
 
     kind = "correlation"
 
     def __init__(self, cohort: Cohort, cancer_type: str, names: GeneNames, measured: list[str]) -> None:
-        self.name, self.cancer_type = cohort.name, cancer_type
+        self.name, self.cancer_type, self.cohort = cohort.name, cancer_type, cohort
+        self.module_means: dict[str, pd.Series] = {}
         table = genes_in_rows(cohort.expression, cohort.clinical, measured, cohort.probes, names)
         patients = select_cohort(table.columns, cohort.clinical, where=cohort.where, patient=cohort.patient)
         picked = pick_genes(table, patients.positions, None, cohort.probes, names)
@@ -64,14 +76,17 @@ class CorrelationSource(Source):
                 f"only {shared} of its genes ({examples(picked.genes, 3)}) are in the expression block "
                 f"({examples(measured, 3)}). If they are probes, name their map under 'probes'. {names.remedy}"
             )
-        self._values = pd.DataFrame(picked.values, index=picked.genes, columns=table.columns[patients.positions])
-        self._values = self._values[self._values.std(axis=1) > 0]
+        self.values = pd.DataFrame(picked.values, index=picked.genes, columns=table.columns[patients.positions])
+        self.values = self.values[self.values.std(axis=1) > 0]
 
     def examine(self, candidates: pd.DataFrame, module_genes: Mapping[str, list[str]]) -> Iterator[Finding]:
         for module, rows in candidates.groupby("module", sort=False):
-            genes = self._values.index.intersection(module_genes.get(module, [])).difference(rows["gene"])
-            present = self._values.index.intersection(rows["gene"])
-            found = self._correlate(present, genes) if len(present) and len(genes) >= FEWEST_MODULE_GENES else {}
+            genes = self.values.index.intersection(module_genes.get(module, [])).difference(rows["gene"])
+            present = self.values.index.intersection(rows["gene"])
+            found = {}
+            if len(present) and len(genes) >= FEWEST_MODULE_GENES:
+                self.module_means[module] = mean_z(self.values.loc[genes])
+                found = self._correlate(present, self.module_means[module])
             for row in rows.itertuples():
                 if row.gene in found:
                     yield evidence.judge_correlation(
@@ -82,11 +97,9 @@ class CorrelationSource(Source):
                         ABSENT, "too few of the module's genes measured" if row.gene in present else "not measured"
                     )
 
-    def _correlate(self, candidates: pd.Index, genes: pd.Index) -> dict[str, Any]:
-        values = self._values.loc[genes].T
-        score = ((values - values.mean()) / values.std()).mean(axis=1).to_frame(_MODULE_SCORE).T
-        table = pd.concat([self._values.loc[candidates], score])
-        result = correlate_genes(table, candidates.tolist(), [_MODULE_SCORE], methods="spearman")
+    def _correlate(self, candidates: pd.Index, mean: pd.Series) -> dict[str, Any]:
+        table = pd.concat([self.values.loc[candidates], mean.to_frame(_MODULE_SCORE).T])
+        result = correlate_genes(table, candidates.tolist(), [_MODULE_SCORE], methods="spearman", names=GeneNames())
         return {row.gene: row for row in result.leading().itertuples()}
 
 
@@ -154,11 +167,11 @@ class KnockoutSource(Source):
     def __init__(self, knockout: Knockout, cancer_type: str, names: GeneNames, common_essential: set[str]) -> None:
         self.name, self.cancer_type, self._common_essential = knockout.name, cancer_type, common_essential
         self.result = analyse_competition(knockout.assay, control=knockout.control)
-        self._guides = dict(list(self.result.table.groupby(np.array(names.symbols(self.result.table["gene"])))))
+        self.guides = dict(list(self.result.table.groupby(np.array(names.symbols(self.result.table["gene"])))))
 
     def examine(self, candidates: pd.DataFrame, module_genes: Mapping[str, list[str]]) -> Iterator[Finding]:
         for gene in candidates["gene"]:
-            if gene in self._guides:
-                yield evidence.judge_knockout(self._guides[gene], gene in self._common_essential)
+            if gene in self.guides:
+                yield evidence.judge_knockout(self.guides[gene], gene in self._common_essential)
             else:
                 yield Finding(ABSENT, "not knocked out")

@@ -12,9 +12,18 @@ from oncofactor.biomarkers.genes import GeneNames, fetched_names
 
 @dataclass(frozen=True, repr=False)
 class Cohort:
-    """Patients of one cancer type. `survival` holds arguments of `analyse_survival`, such as `time` and `event`.
+    """Patients of one cancer type.
 
-    With no `survival`, the cohort gives correlations only. `where`, `patient` and `probes` are as for that function.
+    Parameters
+    ----------
+    name, cancer_type : str
+        The cohort counts for the candidates of modules of that type.
+    expression, clinical : DataFrame
+        As for `analyse_survival`.
+    survival : dict
+        Its arguments `time`, `event` and the like. With none, the cohort gives correlations and module scores only.
+    where, patient, probes
+        As for `analyse_survival`.
     """
 
     name: str
@@ -29,7 +38,15 @@ class Cohort:
 
 @dataclass(frozen=True, repr=False)
 class Screen:
-    """CRISPR gene effects with DepMap's Model table, or a summary for each gene, as for `classify_dependencies`."""
+    """CRISPR gene effects with DepMap's Model table, or a summary for each gene.
+
+    Parameters
+    ----------
+    name : str
+        For the tables and the report.
+    effects, models : DataFrame
+        As for `classify_dependencies`.
+    """
 
     name: str
     effects: pd.DataFrame
@@ -38,7 +55,15 @@ class Screen:
 
 @dataclass(frozen=True, repr=False)
 class Knockout:
-    """A competition assay in cell lines of one cancer type, as for `analyse_competition`."""
+    """A competition assay in cell lines of one cancer type.
+
+    Parameters
+    ----------
+    name, cancer_type : str
+        The assay counts for the candidates of modules of that type.
+    assay, control
+        As for `analyse_competition`.
+    """
 
     name: str
     cancer_type: str
@@ -50,10 +75,32 @@ class Knockout:
 class Study:
     """Everything that `discover_biomarkers` uses.
 
-    `modules` holds further arguments of `fit_modules`. `gene_sets` and `network` are as for `find_pathways` and
-    `find_regulators`. `sample_types` has the blocks' samples in its index and their cancer types, at any levels of
-    detail, in its columns; `type_groups` joins several of those under one name. Each module gets up to `candidates`
-    direct regulators, half as many from causal networks, and `genes`.
+    Parameters
+    ----------
+    blocks, k
+        As for `fit_modules`.
+    network, gene_sets
+        As for `find_regulators` and `find_pathways`.
+    title : str
+        Of the report.
+    modules : dict
+        Further arguments of `fit_modules`.
+    expression_block : str, optional
+        The block of gene expression, if its name does not say.
+    sample_types : DataFrame, optional
+        The blocks' samples by their cancer types, at any levels of detail.
+    type_groups : dict
+        New types, each of which joins several of those.
+    names : GeneNames
+        By default those of the fetched HGNC table, if there is one.
+    depth, draws : int
+        As for `find_regulators`.
+    candidates : int
+        The most direct regulators to examine in a module. Half as many are added from causal networks.
+    genes : list of str
+        Genes to examine in every module.
+    cohorts, screens, knockouts : list
+        Of `Cohort`, `Screen` and `Knockout`.
     """
 
     blocks: Mapping[str, pd.DataFrame]

@@ -104,3 +104,16 @@ def test_a_module_takes_its_block_as_universe_and_its_lowest_genes_as_down():
     assert module_queries(tables, "mutation").universe == tuple("WXYZ")
     with pytest.raises(InputError, match="'mrna'"):
         module_queries(tables, "protein")
+
+
+def test_artefacts_noise_and_uninformative_features_are_not_interpreted():
+    index = pd.MultiIndex.from_product([["rna"], list("ABCD")], names=["block", "feature"])
+    modules = pd.Index(["M01", "M02", "M03"], name="module")
+    tables = {
+        "feature_contrasts": pd.DataFrame(0.0, index, modules),
+        "members": pd.DataFrame({"module": modules, "block": "rna", "feature": list("ABC")}),
+        "modules": pd.DataFrame({"verdict": ["reliable", "noise", "artefact"]}, modules),
+        "uninformative": pd.DataFrame({"block": ["rna"], "kind": "feature", "name": ["D"]}),
+    }
+    queries = module_queries(tables)
+    assert (queries.genes["gene"].tolist(), queries.universe) == (["A"], ("A", "B", "C"))

@@ -106,7 +106,8 @@ def test_the_corrected_p_is_calibrated_on_queries_rich_in_hubs_and_fishers_is_no
         queries |= {f"{number}|up": genes[:50], f"{number}|down": genes[50:]}
     table = find_regulators(queries, cascades, depth=3, draws=400).table
     rejected = (table[["p_overlap", "p_hub", "p"]] <= 0.05).groupby(table["depth"]).mean()
-    assert rejected[["p_hub", "p"]].stack().between(0.03, 0.07).all(), rejected
+    assert rejected["p_hub"].between(0.03, 0.07).all(), rejected
+    assert rejected["p"].between(0.02, 0.06).all(), rejected
     assert (rejected["p_overlap"] > 0.12).all(), rejected
 
 

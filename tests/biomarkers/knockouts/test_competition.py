@@ -19,7 +19,7 @@ def test_replicates_give_a_t_test_between_slopes():
     }
     slopes = pd.Series(slopes)
     for guide, row in table.iterrows():
-        expected = stats.ttest_ind(slopes[guide], slopes["NT"])
+        expected = stats.ttest_ind(slopes[guide], slopes["NT"], equal_var=False)
         assert [row["effect_low"], row["effect_high"], row["p"]] == pytest.approx(
             [*expected.confidence_interval(), expected.pvalue]
         )
@@ -30,14 +30,22 @@ def test_replicates_give_a_t_test_between_slopes():
     }
 
 
-def test_single_cultures_use_the_scatter_about_the_line():
+def test_single_cultures_get_an_effect_but_no_call():
     assay = simulate_assay(EFFECTS, replicates=1).drop(columns="replicate")
     odds = special.logit(assay.pivot(index="day", columns="guide", values="fraction"))
-    expected = stats.linregress(odds.index, odds["NKX2-1"] - odds["NT"])
-    row = analyse_competition(assay).table.set_index("guide").loc["NKX2-1"]
-    assert [row["effect"], row["p"]] == pytest.approx([expected.slope, expected.pvalue])
-    assert set(analyse_competition(assay[assay["day"] < 7]).table["call"]) == {"untested"}
+    table = analyse_competition(assay).table.set_index("guide")
+    assert table.loc["NKX2-1", "effect"] == pytest.approx(
+        stats.linregress(odds.index, odds["NKX2-1"] - odds["NT"]).slope
+    )
+    assert set(table["call"]) == {"untested"}
+    assert table[["effect_low", "p"]].isna().all(axis=None)
     assert analyse_competition(assay[assay["day"] < 4]).table["effect"].isna().all()
+
+
+def test_several_control_guides_show_how_far_cultures_drift():
+    effects = {"NT1": 0, "NT2": 0, "NT3": 0, "sgG": -0.1}
+    table = analyse_competition(simulate_assay(effects, lines=200, replicates=1, drift=0.02)).table
+    assert 0.93 <= (table["effect_low"].lt(-0.1) & table["effect_high"].gt(-0.1)).mean() < 1
 
 
 def test_time_course_is_relative_to_the_first_day_and_the_control():
@@ -66,7 +74,7 @@ def test_bad_input_is_named():
     renamed = assay.replace({"guide": {"NT": "empty"}})
     assert len(analyse_competition(renamed, control="empty").table) == 6
     for wrong, message in [
-        (renamed, "--control"),
+        (renamed, "`control`"),
         (assay.query("guide != 'NT' or cell_line == 'L0'"), "'L1' has no control"),
         (assay.query("guide == 'NT'"), "only control"),
         (assay.drop(columns="day"), "no column 'day'"),

@@ -54,7 +54,7 @@ def test_bad_input_is_named(screen):
     for arguments, options, message in [
         ((effects.abs(), models), {}, "CRISPRGeneDependency"),
         ((effects, models), {"lineage": "Gill"}, "'Bone', 'Lung', 'Skin'"),
-        ((effects,), {"lineage": "Skin"}, "--models"),
+        ((effects,), {"lineage": "Skin"}, "`models`"),
         ((effects.rename("{}x".format), models), {"genes": "CDK4"}, "No cell line"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -45,7 +45,9 @@ def module_genes(tables: Mapping[str, pd.DataFrame], block: str | None) -> Modul
     block = choose_block(_flat(features)["block"].value_counts(), block)
     contrasts, members = _of_block(features, block), _of_block(tables["members"], block)
     if "uninformative" in tables:
-        contrasts = contrasts[~contrasts.index.isin(_of_block(tables["uninformative"], block).index)]
+        idle = tables["uninformative"]
+        idle = idle.loc[(idle["block"] == block) & (idle["kind"] == "feature"), "name"]
+        contrasts = contrasts[~contrasts.index.isin(idle.astype(str))]
     members = members[~members["module"].isin(_meaningless(tables))]
     by_module = members.index.groupby(members["module"].to_numpy())
     up, down = {}, {}

@@ -33,7 +33,6 @@ from oncofactor.biomarkers.enrichment.subnetworks import (
 )
 from oncofactor.biomarkers.enrichment.universe import COEXPRESSED_DRAWS, MatchedQueries, match_queries
 from oncofactor.biomarkers.enrichment.weights import direction_weight, own_gene_weight, size_weight
-from oncofactor.biomarkers.expression import listed
 from oncofactor.biomarkers.genes import GeneNames, fetched_names
 from oncofactor.errors import InputError, option
 from oncofactor.notes import logger, noted
@@ -42,6 +41,7 @@ from oncofactor.runtime.runner import run_parallel
 from oncofactor.stats.coexpression import CorrelatedDraws
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.overlap import SMALLEST_P, fisher_p, overdispersed_p
+from oncofactor.tables.columns import listed
 from oncofactor.tables.knowledge.cells import join_records
 from oncofactor.tables.knowledge.networks import INTERACTION, SIGNALLING
 

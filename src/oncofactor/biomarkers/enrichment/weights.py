@@ -37,8 +37,8 @@ def own_gene_weight(in_query: np.ndarray, chance: Floats) -> Floats:
     """The Bayes factor of a regulator's own gene being in the query, or not, given its `chance` of that.
 
     A true regulator is taken to be there in a share of experiments, and otherwise by chance. With no chance, as for a
-    gene that was not measured, the weight is 1.
+    gene that was not measured or a query that holds no regulator, the weight is 1.
     """
     with np.errstate(divide="ignore", invalid="ignore"):
         factor = 1 - OWN_GENE_SHARE + OWN_GENE_SHARE * in_query / chance
-    return np.where(chance > 0, np.minimum(factor, LARGEST_OWN_WEIGHT), 1.0)
+    return np.where((chance > 0) & in_query.any(), np.minimum(factor, LARGEST_OWN_WEIGHT), 1.0)

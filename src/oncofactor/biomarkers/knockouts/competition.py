@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from scipy import special
 
 from oncofactor.arrays import Floats
-from oncofactor.biomarkers.expression import listed
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.stats.fdr import fdr
-from oncofactor.tables.cohort import as_numbers, text_column
-from oncofactor.tables.columns import column_key, require_column, to_categories
+from oncofactor.tables.categories import to_categories
+from oncofactor.tables.columns import column_key, listed, require_column, text_column
+from oncofactor.tables.numbers import as_numbers
 
 log = logger(__name__)
 
@@ -36,7 +36,15 @@ _GUIDE_SUFFIX = re.compile(r"[\W_]+(?:sg|sgRNA|gRNA|guide|g|KO)[\W_]?\d*$|[ _#.]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CompetitionResult(Result, report="competition_report"):
-    """One row of `table` for each cell line and guide, and the measurements with `relative`, their normalised share."""
+    """The result of `analyse_competition`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each cell line and guide, with its effect, interval and call.
+    time_course : DataFrame
+        The measurements, with `relative`, their share over that of the first day and the control.
+    """
 
     table: pd.DataFrame
     time_course: pd.DataFrame
@@ -54,9 +62,12 @@ class CompetitionResult(Result, report="competition_report"):
 
     def describe(self) -> str:
         figures = self.headline()
+        untested = int((self.table["call"] == "untested").sum())
         lines = [
             f"Of {figures['n_tests']:,} pairs of guide and cell line, {figures['n_depleted']:,} are depleted and "
             f"{figures['n_enriched']:,} enriched against the control at FDR 5%."
+            + f" {untested:,} lack the replicates for a call."
+            * bool(untested)
         ]
         for row in self.table.dropna(subset="effect").sort_values("effect").head(4).itertuples():
             interval = f" (95% interval {row.effect_low:.3f} to {row.effect_high:.3f})" if pd.notna(row.p) else ""
@@ -68,8 +79,17 @@ class CompetitionResult(Result, report="competition_report"):
 def analyse_competition(assay: pd.DataFrame, *, control: str | Iterable[str] | None = None) -> CompetitionResult:
     """Estimate each guide's fitness effect: the slope of its log odds over the days, less the control's.
 
-    `assay` has `cell_line`, `guide`, `day` and `fraction` (0 to 1, or percent), and optionally `replicate` and `gene`.
-    `control` names the control guides; by default they are recognised by names such as ``NT`` or ``sgCtrl``.
+    Parameters
+    ----------
+    assay : DataFrame
+        `cell_line`, `guide`, `day` and `fraction` (0 to 1, or percent), and optionally `replicate` and `gene`.
+    control : list of str, optional
+        The control guides; by default those with names such as ``NT`` or ``sgCtrl``.
+
+    Returns
+    -------
+    CompetitionResult
+        An interval and a call need two cultures of the guide or of the controls.
     """
     course = _tidy(assay)
     course["control"] = course["guide"].isin(_controls(course["guide"].unique().tolist(), control))
@@ -81,7 +101,7 @@ def analyse_competition(assay: pd.DataFrame, *, control: str | Iterable[str] | N
         lines.append(relative)
     if not rows:
         raise InputError(
-            f"{SOURCE} has only control guides. Add the guides to test, or name the control with --control."
+            f"{SOURCE} has only control guides. Add the guides to test, or name the control with {option('--control')}."
         )
     table = pd.DataFrame(rows)
     table.insert(table.columns.get_loc("p") + 1, "q", fdr(table["p"]))
@@ -90,10 +110,10 @@ def analyse_competition(assay: pd.DataFrame, *, control: str | Iterable[str] | N
     if table["p"].isna().any():
         untested = examples(table["guide"][table["p"].isna()].unique())
         log.warning(
-            "No interval for %s: it takes three days shared with the control, or two with replicates.", untested
+            "No interval or call for %s. Single cultures drift apart by chance, so that takes replicate cultures or "
+            "several control guides, each measured on two days.",
+            untested,
         )
-    if (table["error_from"] == "time points").any():
-        log.warning("Without replicates, intervals cover the noise of measuring but not how cultures differ by chance.")
     course["relative"] = pd.concat(lines)
     return CompetitionResult(table, course.drop(columns="log_odds"))
 
@@ -145,7 +165,9 @@ def _controls(guides: list[str], control: str | Iterable[str] | None) -> list[st
         if found := [guide for guide in guides if pattern.search(guide) and "pos" not in guide.lower()]:
             log.info("The control is %s.", examples(found))
             return found
-    raise InputError(f"None of the guides {examples(guides, 12)} is named like a control. Name it with --control.")
+    raise InputError(
+        f"None of the guides {examples(guides, 12)} is named like a control. Name it with {option('--control')}."
+    )
 
 
 def _log_odds(course: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
@@ -183,7 +205,9 @@ def _analyse_line(line: pd.DataFrame) -> tuple[list[dict[str, Any]], pd.Series]:
     """The row of each guide in one cell line, and each measurement relative to its first day and to the control."""
     name = line["cell_line"].iloc[0]
     if not line["control"].any():
-        raise InputError(f"Cell line {name!r} has no control guide. Add its rows, or name it with --control.")
+        raise InputError(
+            f"Cell line {name!r} has no control guide. Add its rows, or name it with {option('--control')}."
+        )
     days, column = np.unique(line["day"].to_numpy(), return_inverse=True)
     culture = line.groupby(["guide", "replicate"], sort=False).ngroup().to_numpy()
     cultures = line.iloc[np.unique(culture, return_index=True)[1]]
@@ -218,36 +242,40 @@ def _relative(shares: Floats, is_control: NDArray[np.bool_]) -> Floats:
     return np.where(np.isfinite(ratios), ratios, np.nan)
 
 
-def _slopes(days: Floats, cultures: Floats) -> Floats:
-    """The least-squares slope of each culture that was measured on two days or more."""
+def _slopes(days: Floats, cultures: Floats) -> tuple[Floats, float]:
+    """The slope of each culture measured on two days or more, and a slope's variance from the scatter about them."""
     cultures = cultures[(~np.isnan(cultures)).sum(axis=1) > 1]
     times = np.where(np.isnan(cultures), np.nan, days)
     times -= _column_means(times.T)[:, None]
-    return np.nansum(times * cultures, axis=1) / np.nansum(times**2, axis=1)
+    spreads = np.nansum(times**2, axis=1)
+    slopes = np.nansum(times * cultures, axis=1) / spreads
+    residuals = cultures - _column_means(cultures.T)[:, None] - slopes[:, None] * times
+    freedom = np.count_nonzero(~np.isnan(cultures)) - 2 * len(cultures)
+    return slopes, float(np.nansum(residuals**2) / freedom * (1 / spreads).mean()) if freedom else 0.0
 
 
 def _effect(days: Floats, guide: Floats, control: Floats) -> dict[str, Any]:
-    """A t test between the cultures' slopes; with under four cultures, from the scatter about the fitted line."""
-    slopes = [_slopes(days, cultures) for cultures in (guide, control)]
-    sizes = np.array([len(group) for group in slopes])
-    effect, error, freedom, source = np.nan, np.nan, 1, "none"
-    if sizes.all() and sizes.sum() >= 4:
-        effect, freedom, source = slopes[0].mean() - slopes[1].mean(), sizes.sum() - 2, "replicates"
-        error = np.sqrt(sum(group.var() * len(group) for group in slopes) / freedom * (1 / sizes).sum())
-    elif len(days) > 1:
-        difference, centred = _column_means(guide) - _column_means(control), days - days.mean()
-        effect = _slopes(days, difference[None])[0]
-        if len(days) > 2:
-            freedom, source = len(days) - 2, "time points"
-            residuals = difference - difference.mean() - effect * centred
-            error = np.sqrt(residuals @ residuals / freedom / (centred @ centred))
-    error = np.maximum(error, 1e-12)
-    spread = special.stdtrit(freedom, 0.975) * error
-    p = 2 * special.stdtr(freedom, -abs(effect) / error)
-    return {
-        "effect": effect,
-        "effect_low": effect - spread,
-        "effect_high": effect + spread,
-        "p": p,
-        "error_from": source,
-    }
+    """The difference of the cultures' mean slopes, with the widest interval that any estimate of its error gives."""
+    (ours, our_noise), (theirs, their_noise) = (_slopes(days, cultures) for cultures in (guide, control))
+    effect = ours.mean() - theirs.mean() if len(ours) and len(theirs) else np.nan
+    errors = [] if np.isnan(effect) else _errors(ours, theirs, our_noise - their_noise)
+    spread = max((special.stdtrit(freedom, 0.975) * error for error, freedom in errors), default=np.nan)
+    p = max((2 * special.stdtr(freedom, -abs(effect) / max(error, 1e-12)) for error, freedom in errors), default=np.nan)
+    interval = {"effect_low": effect - spread, "effect_high": effect + spread}
+    return {"effect": effect, **interval, "p": p, "error_from": "replicates" if errors else "none"}
+
+
+def _errors(ours: Floats, theirs: Floats, extra_noise: float) -> list[tuple[float, float]]:
+    """Student's standard error and degrees of freedom, and Welch's, since a dwindling guide is measured less well.
+
+    A lone culture is taken to vary as the other side's do, plus however much noisier its own measurements are.
+    """
+    sizes = np.array([len(ours), len(theirs)])
+    if not (freedom := sizes.sum() - 2):
+        return []
+    squares = np.array([ours.var(), theirs.var()]) * sizes
+    pooled = squares.sum() / freedom * (1 / sizes).sum()
+    if sizes.min() == 1:
+        return [(np.sqrt(pooled + max(extra_noise if len(ours) == 1 else -extra_noise, 0)), freedom)]
+    parts = np.maximum(squares / (sizes - 1) / sizes, 1e-30)
+    return [(np.sqrt(pooled), freedom), (np.sqrt(parts.sum()), parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum())]

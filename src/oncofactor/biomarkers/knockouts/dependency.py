@@ -10,17 +10,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.arrays import Floats
-from oncofactor.biomarkers.expression import genes_in_rows, listed, pick_genes
+from oncofactor.biomarkers.expression import genes_in_rows, pick_genes
 from oncofactor.biomarkers.genes import GeneNames, fetched_names
-from oncofactor.errors import InputError, examples
+from oncofactor.biomarkers.type_names import types_containing, types_spelled
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.ranks import centred_ranks, rank_sum_p
-from oncofactor.tables.cohort import as_text, match_samples, sample_keys
-from oncofactor.tables.columns import column_key, source_of
+from oncofactor.tables.columns import column_key, listed, source_of
+from oncofactor.tables.missing import as_text
+from oncofactor.tables.sample_ids import match_samples
+from oncofactor.tables.samples import sample_keys
 
 log = logger(__name__)
 
@@ -44,12 +47,26 @@ _COLUMNS = [
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DependencyResult(Result, report="dependency_report"):
-    """One row of `table` for each gene, and in `selective` every lineage that a gene is selective for."""
+    """The result of `classify_dependencies`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each gene, with its call.
+    selective : DataFrame
+        Every lineage that a gene is selective for.
+    effects : DataFrame
+        Genes by cell lines; it has no columns when the input was a summary.
+    lineages : DataFrame
+        Lineages by cell lines: whether the line belongs.
+    absent : list of str
+        The genes that were asked for and not screened.
+    """
 
     table: pd.DataFrame
     selective: pd.DataFrame
-    effects: pd.DataFrame  # Genes by cell lines; no columns when the input was a summary.
-    lineages: pd.DataFrame  # Lineages by cell lines: whether the line belongs.
+    effects: pd.DataFrame
+    lineages: pd.DataFrame
     absent: list[str]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -88,10 +105,24 @@ def classify_dependencies(
 ) -> DependencyResult:
     """Call each of `genes` (None: all) `common-essential`, `selective`, `non-selective` or `non-essential`.
 
-    `effects` is DepMap's gene-effect table in either orientation, and `models` its Model table. `lineage` is an
-    OncoTree name or code, or the ids of some cell lines; by default every lineage, disease and subtype is tested.
-    `effects` may instead be a summary with a `mean_gene_effect` for each gene. That, or a table without lineages,
-    shows only which genes are common-essential, and leaves the others `undetermined`.
+    Parameters
+    ----------
+    effects : DataFrame
+        DepMap's gene effects in either orientation, or a summary with a `mean_gene_effect` for each gene.
+    models : DataFrame, optional
+        DepMap's Model table. Without it, or with a summary, genes that are not common-essential are `undetermined`.
+    genes : list of str, optional
+        By default all.
+    lineage : str or list of str, optional
+        An OncoTree name or code, or the ids of some cell lines. By default each lineage, disease and subtype is tested.
+    names : GeneNames, optional
+        By default those of the fetched HGNC table, if there is one.
+    missing_ok : bool
+        Give an empty result, and no error, if none of `genes` was screened.
+
+    Returns
+    -------
+    DependencyResult
     """
     names, wanted = names or fetched_names(), None if genes is None else listed(genes)
     if "meangeneeffect" in map(column_key, effects.columns):
@@ -142,8 +173,12 @@ def _lineages(lines: pd.Index, models: pd.DataFrame | None, lineage: str | Colle
         groups = {"the chosen lines": lines.isin(list(lineage))}
     elif models is None:
         if lineage is not None:
-            raise InputError(f"Finding the lines of {lineage!r} needs DepMap's Model table. Give it with --models.")
-        log.warning("Without DepMap's Model table (--models), only common-essential genes can be recognised.")
+            raise InputError(
+                f"Finding the lines of {lineage!r} needs DepMap's Model table. Give it with {option('--models')}."
+            )
+        log.warning(
+            "Without DepMap's Model table (%s), only common-essential genes can be recognised.", option("--models")
+        )
         groups = {}
     else:
         labels = _model_labels(lines, models)
@@ -197,13 +232,11 @@ def _every_lineage(labels: dict[str, NDArray]) -> dict[str, NDArray[np.bool_]]:
 
 
 def _named_lineage(labels: dict[str, NDArray], lineage: str) -> dict[str, NDArray[np.bool_]]:
-    wanted = column_key(lineage)
     known = sorted({name for column in labels.values() for name in column if name})
-    found = [name for name in known if column_key(name) == wanted]
-    found = found or [
-        name for name in known if name == _DLBCL and wanted in ("dlbcl", "dlbc", "diffuselargebcelllymphoma")
-    ]
-    found = found or [name for name in known if lineage.strip().lower() in name.lower() and len(wanted) > 3]
+    found = types_spelled(lineage, known)
+    if not found and _DLBCL in known and types_spelled(lineage, ["DLBCL", "DLBC", "Diffuse large B-cell lymphoma"]):
+        found = [_DLBCL]
+    found = found or types_containing(lineage, known)
     if not found:
         broadest = next(column for level, column in labels.items() if level != "disease")
         raise InputError(

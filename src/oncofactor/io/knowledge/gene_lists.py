@@ -14,19 +14,20 @@ from oncofactor.errors import InputError, blaming, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.knowledge.resource_list import RESOURCES
 from oncofactor.io.knowledge.resources import cached
-from oncofactor.io.tables.layout import NUMBER, NoRowsError
+from oncofactor.io.tables.layout import NoRowsError
 from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
 from oncofactor.io.tables.rows import read_records
 from oncofactor.notes import logger, noted
 from oncofactor.tables.columns import column_key, require_column
-from oncofactor.tables.knowledge.differential import GENE_HEADERS, gene_column, statistics
+from oncofactor.tables.knowledge.differential import GENE_HEADERS, gene_column, statistic_values, statistics
+from oncofactor.tables.numbers import NUMBER
 
 log = logger(__name__)
 
 _MODULE_COLUMNS = {
     "members": ("module", "block", "feature"),
     "modules": ("module", "verdict"),
-    "uninformative": ("block", "feature"),
+    "uninformative": ("block", "kind", "name"),
 }
 _MODULE_MATRICES = ("feature_factors", "feature_contrasts", "feature_components")
 MODULE_FILES = tuple(f"{name}.tsv" for name in (*_MODULE_COLUMNS, *_MODULE_MATRICES))
@@ -228,16 +229,10 @@ def _read_genes(path: PathLike) -> pd.DataFrame:
         table = read_table(path)
     else:
         table = _name_columns(read_table(path, header=False), path)
-    numbers = {column: _statistics(table, require_column(table, column)) for column in statistics(table).values()}
+    numbers = {
+        column: statistic_values(table[require_column(table, column)], "line") for column in statistics(table).values()
+    }
     return table.assign(**numbers).reset_index(drop=True)
-
-
-def _statistics(table: pd.DataFrame, column: str) -> pd.Series:
-    """Cuffdiff and Seurat give an infinite fold change to a gene that is silent in one group."""
-    cells = table[column]
-    infinite = cells.str.fullmatch(r"[-+]?inf(?:inity)?", case=False)
-    numbers = to_numbers(table.assign(**{column: cells.mask(infinite, "")}), column)
-    return numbers.mask(infinite, cells[infinite].map(float))
 
 
 def _name_columns(table: pd.DataFrame, path: PathLike) -> pd.DataFrame:

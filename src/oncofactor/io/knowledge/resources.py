@@ -39,7 +39,18 @@ def resource_name(name: str) -> str:
 
 
 def cached(name: str) -> Path | None:
-    """A fetched resource's file, or its folder if it has several; None if it is not all there. Never downloads."""
+    """A fetched resource's file, or its folder if it has several; this never downloads.
+
+    Parameters
+    ----------
+    name : str
+        As `oncofactor resources list` shows it.
+
+    Returns
+    -------
+    Path or None
+        None if it is not all there.
+    """
     resource = RESOURCES[resource_name(name)]
     paths = [cache_folder() / resource.folder / download.file for download in resource.downloads]
     if not all(map(os.path.isfile, paths)):  # Path.is_file raises where the home folder cannot be entered.
@@ -48,10 +59,21 @@ def cached(name: str) -> Path | None:
 
 
 def fetch(name: str, *, mirror: str | None = None, progress: Progress | None = None) -> Path:
-    """Download what the cache lacks of a resource, or holds damaged, and return what `cached` then gives.
+    """Download what the cache lacks of a resource, or holds damaged.
 
-    A `mirror` is the address of a copy of a cache folder. A file with no published checksum is held to that of its
-    first download.
+    Parameters
+    ----------
+    name : str
+        As `oncofactor resources list` shows it. A file with no published checksum is held to its first download's.
+    mirror : str, optional
+        The address of a copy of a cache folder.
+    progress : callable, optional
+        Makes a progress bar of a label and a total.
+
+    Returns
+    -------
+    Path
+        What `cached` then gives.
     """
     name = resource_name(name)
     resource = RESOURCES[name]

@@ -17,7 +17,17 @@ def is_competition_assay(path: PathLike) -> bool:
 
 @noted
 def read_gene_effects(path: PathLike) -> pd.DataFrame:
-    """DepMap's gene effects, cell lines by genes or the reverse, or a summary with a row for each gene."""
+    """DepMap's gene effects, cell lines by genes or the reverse, or a summary with a row for each gene.
+
+    Parameters
+    ----------
+    path : path
+        CRISPRGeneEffect.csv or the like.
+
+    Returns
+    -------
+    DataFrame
+    """
     return read_matrix(path, skip_text_columns=True)
 
 

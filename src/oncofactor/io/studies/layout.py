@@ -1,4 +1,8 @@
-"""The keys of a study file, and the check that a file has only those, with values of the right kind."""
+"""The keys of a study file, and the check that a file has only those, with values of the right kind.
+
+msgspec and pydantic check as much, but name no remedy and speak of arrays and objects where TOML has ``[[cohorts]]``.
+Rewording their errors needs this same table of keys.
+"""
 
 import difflib
 from collections.abc import Callable, Mapping

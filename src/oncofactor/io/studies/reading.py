@@ -20,8 +20,8 @@ from oncofactor.io.omics.cohorts import read_clinical, read_expression, read_pro
 from oncofactor.io.omics.knockouts import find_release_file, read_gene_effects
 from oncofactor.io.studies.layout import check_layout
 from oncofactor.io.tables.reading import read_table
-from oncofactor.tables.cohort import sample_keys
 from oncofactor.tables.columns import require_column
+from oncofactor.tables.samples import sample_keys
 
 MAX_STUDY_CHARACTERS = 1_000_000
 
@@ -35,9 +35,18 @@ _FILE_KEYS = {
 
 
 def read_study(path: PathLike, on_file: Callable[[Path], None] = lambda path: None) -> Study:
-    """Read a study file and all that it names, relative to its own folder. `on_file` is told of each file.
+    """Read a study file and all that it names, relative to its own folder.
 
-    Keys and paths are all checked before any table is read.
+    Parameters
+    ----------
+    path : path
+        Its keys and paths are all checked before any table is read.
+    on_file : callable
+        It is told of each file, before that is read.
+
+    Returns
+    -------
+    Study
     """
     with open_text(path) as stream:
         text = stream.read(MAX_STUDY_CHARACTERS + 1)

@@ -50,7 +50,20 @@ file = "competition.tsv"
 
 
 def write_simulated_study(simulated: SimulatedStudy, folder: PathLike) -> Path:
-    """Write the files of `simulate_study`'s result into `folder`, and return the path of its study.toml."""
+    """Write the files of `simulate_study`'s result.
+
+    Parameters
+    ----------
+    simulated : SimulatedStudy
+        What to write.
+    folder : path
+        It is made if need be.
+
+    Returns
+    -------
+    Path
+        Its study.toml.
+    """
     study, folder = simulated.study, Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     tables = {

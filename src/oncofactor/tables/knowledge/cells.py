@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from oncofactor.tables.columns import MISSING, column_key
+from oncofactor.tables.columns import column_key
+from oncofactor.tables.missing import NO_NUMBER
 
 TEXT = "string[pyarrow]"
 USED = "used"
-
-_NO_NAME = (*MISSING, "none", "-", "--", "---")
 
 
 def find_columns(table: pd.DataFrame, headers: Iterable[str]) -> list[pd.Series]:
@@ -37,8 +36,8 @@ def trimmed(column: pd.Series) -> pd.Series:
 
 
 def is_blank(texts: pd.Series) -> np.ndarray:
-    """Which cells stand where a gene's name or a statistic is lacking."""
-    return np.asarray(texts.str.lower().isin(_NO_NAME), dtype=bool)
+    """Which cells stand for the lack of a gene's name. No gene is called by any word for a missing number."""
+    return np.asarray(texts.str.lower().isin(NO_NUMBER), dtype=bool)
 
 
 def count_outcomes(

@@ -11,6 +11,7 @@ from oncofactor.errors import InputError, examples
 from oncofactor.notes import logger
 from oncofactor.tables.columns import column_key
 from oncofactor.tables.knowledge.cells import find_columns, first_text, has_columns, is_blank, trimmed
+from oncofactor.tables.numbers import as_numbers, number_share
 
 log = logger(__name__)
 
@@ -112,11 +113,11 @@ def _could_name_genes(column: pd.Series) -> bool:
     """Not statistics, and not row numbers; other whole numbers pass for Entrez ids."""
     if pd.api.types.is_float_dtype(column):
         return False
-    return not _holds_numbers(column) or pd.to_numeric(column.head(1000)).max() > len(column)
+    return not _holds_numbers(column) or as_numbers(column).max() > len(column)
 
 
 def _holds_numbers(column: pd.Series) -> bool:
-    return bool(pd.to_numeric(column.head(1000), errors="coerce").notna().all())
+    return not pd.api.types.is_bool_dtype(column) and number_share(column.head(1000)) == 1 == number_share(column)
 
 
 def _queries(table: pd.DataFrame) -> np.ndarray | None:
@@ -135,8 +136,8 @@ def _effects(table: pd.DataFrame, columns: dict[str, pd.Series]) -> np.ndarray |
     words = first_text(table, *_DIRECTION).str.lower()
     if not (roles := [role for role in ("log fold", "fold", "score") if role in columns]):
         named = find_columns(table, _DIRECTION)
-        return _numbers(words.replace(_WORDS).rename(named[0].name)) if named else None
-    effect = _numbers(columns[roles[0]])
+        return statistic_values(words.replace(_WORDS).rename(named[0].name)) if named else None
+    effect = statistic_values(columns[roles[0]])
     if roles[0] == "fold":
         effect = _log_folds(effect, columns["fold"].name)
     falls = words.isin([word for word, sign in _WORDS.items() if sign == "-1"]).to_numpy(dtype=bool)
@@ -154,15 +155,18 @@ def _log_folds(folds: np.ndarray, name: object) -> np.ndarray:
 
 
 def _probabilities(column: pd.Series) -> np.ndarray:
-    values = _numbers(column)
+    values = statistic_values(column)
     if len(outside := values[(values < 0) | (values > 1)]):
         raise InputError(f"The column {column.name!r} holds {examples(outside, 3)}; p-values lie within 0..1.")
     return values
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    unread = trimmed(column[np.isnan(values)])
-    if len(texts := unread[~is_blank(unread)]):
-        raise InputError(f"The column {column.name!r} holds {examples(texts.unique(), 3)}, where numbers belong.")
+def statistic_values(column: pd.Series, place: str = "row") -> np.ndarray:
+    """A column as numbers. Cuffdiff and Seurat give an infinite fold change to a gene that is silent in one group."""
+    if pd.api.types.is_float_dtype(column):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    texts = trimmed(column)
+    infinite = texts.str.fullmatch(r"[-+]?inf(?:inity)?", case=False).to_numpy(dtype=bool)
+    values = as_numbers(column.mask(infinite) if infinite.any() else column, place).to_numpy(copy=True)
+    values[infinite] = [float(text) for text in texts[infinite]]
     return values

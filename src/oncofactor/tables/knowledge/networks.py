@@ -9,7 +9,7 @@ import pandas as pd
 
 from oncofactor.errors import InputError, blaming, examples, option
 from oncofactor.notes import logger
-from oncofactor.tables.columns import MISSING, column_key
+from oncofactor.tables.columns import column_key
 from oncofactor.tables.knowledge.cells import (
     count_outcomes,
     describe_left_out,
@@ -21,6 +21,7 @@ from oncofactor.tables.knowledge.cells import (
     make_records,
     trimmed,
 )
+from oncofactor.tables.missing import MISSING
 
 log = logger(__name__)
 
@@ -31,7 +32,7 @@ _SIGN_HEADERS = ("weight", "mor", "sign", "effect", "mode", "regulation", "direc
 _SIGN_WORDS = {
     1.0: ("activat", "up", "stimul", "induc", "positive", "+"),
     -1.0: ("repress", "inhibit", "down", "suppress", "negative", "-"),
-    0.0: ("unknown", "form complex", "?"),
+    0.0: ("unknown", "form complex"),
 }
 _UNDIRECTED_WORDS = ("pp", "ppi", "binds", "binding", "interacts")
 _PROTEIN_NAMES = ("stringproteinid", "preferredname")
