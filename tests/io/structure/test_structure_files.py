@@ -5,6 +5,7 @@ import pytest
 from oncofactor.errors import InputError
 from oncofactor.io.signatures.catalogues import holds_scars, read_catalogue, read_scars
 from oncofactor.io.structure.files import count_structure, holds_structure
+from oncofactor.io.variants.mutations import count_variants, read_mutations
 from oncofactor.signatures.structure.rearrangements import count_rearrangements
 from oncofactor.signatures.structure.scars import score_scars
 from oncofactor.signatures.structure.segments import count_segments
@@ -284,3 +285,13 @@ def test_a_file_that_gives_nothing_is_left_out_beside_others(tmp_path, caplog):
     assert count(total, failed, known=["T"]).tables() == {}
     assert "total copy number only" in caplog.text
     assert "no SV32 of 'T'" in caplog.text
+
+
+def test_a_folder_gives_the_same_as_the_tables_counted_from_it(tmp_path):
+    (tmp_path / "calls").mkdir()
+    save(SEGMENTS.drop(columns="sample"), tmp_path / "calls/P1.segments.tsv")
+    save(simulate_rearrangements(1).drop(columns="sample"), tmp_path / "calls/P1.bedpe")
+    count_variants(tmp_path / "calls").save(tmp_path / "counts")
+    direct, again = read_mutations(tmp_path / "calls"), read_mutations(tmp_path / "counts")
+    assert direct.keys() == again.keys() == {"CN48", "SV32", "scars"}
+    assert all(list(table.index) == ["P1"] and np.array_equal(table, again[kind]) for kind, table in direct.items())

@@ -68,7 +68,7 @@ def count_structure(
     files = _named(files, listed or {}, known)
     segments = {path: calls for path, calls in files.items() if "chrom" in calls.columns}
     junctions = {path: calls for path, calls in files.items() if path not in segments}
-    return count_calls(_table(segments), _table(junctions), build, alone=not known)
+    return count_calls(_table(segments), _table(junctions), build, alone=len(known) == 0)
 
 
 def _is_workbook(path: Path) -> bool:
