@@ -4,20 +4,20 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
-from oncofactor.io.files import open_text
 from oncofactor.io.structure.bedpe import is_bedpe, read_bedpe
 from oncofactor.io.structure.calls import UNNAMED, CallerRows, Choices
 from oncofactor.io.structure.segment_tables import is_segment_table, read_segment_table
 from oncofactor.io.structure.sv_vcf import is_structural_vcf, read_structural_vcf
 from oncofactor.io.tables.reading import read_header
 from oncofactor.io.variants.sample_names import names_from_files
-from oncofactor.io.variants.vcf import Preamble, read_preamble
+from oncofactor.io.variants.sources import peek
+from oncofactor.io.variants.vcf import Preamble
 from oncofactor.notes import logger
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
@@ -39,10 +39,8 @@ _ADDED = re.compile(
 
 def holds_structure(path: Path) -> bool:
     """Whether a file holds segments or structural variants, by its first lines."""
-    if not _is_workbook(path):
-        with open_text(path) as stream:
-            if preamble := _vcf_preamble(stream, path):
-                return is_structural_vcf(stream, preamble)
+    if _is_vcf(top := peek(path)):
+        return is_structural_vcf(path, top)
     header = read_header(path)
     return is_bedpe(header) or is_segment_table(header)
 
@@ -71,21 +69,14 @@ def count_structure(
     return count_calls(_table(segments), _table(junctions), build, alone=len(known) == 0)
 
 
-def _is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xls")
-
-
-def _vcf_preamble(stream: TextIO, path: Path) -> Preamble | None:
-    """The preamble of a VCF. svtools keeps that of the VCF above its BEDPE."""
-    preamble = read_preamble(stream, str(path))
-    return None if preamble is None or any(line.startswith("#CHROM_A") for line in preamble.meta) else preamble
+def _is_vcf(top: Preamble) -> bool:
+    """svtools keeps the header of the VCF above its BEDPE."""
+    return top.is_vcf() and not any(line.startswith("#CHROM_A") for line in top.meta)
 
 
 def _read(path: Path, choices: Choices) -> CallerRows:
-    if not _is_workbook(path):
-        with open_text(path) as stream:
-            if preamble := _vcf_preamble(stream, path):
-                return read_structural_vcf(path, stream, preamble, choices)
+    if _is_vcf(top := peek(path)):
+        return read_structural_vcf(path, top, choices)
     header = read_header(path)
     return (read_bedpe if is_bedpe(header) else read_segment_table)(path, header, choices)
 

@@ -1,6 +1,7 @@
 """Decide which samples of a structural-variant VCF are tumours, and in which of them each record is somatic."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -59,14 +60,22 @@ def judge_samples(
 
 def _reads(row: list[str], n_samples: int) -> list[float]:
     """The reads of the variant in each sample, or else 1 for a genotype that holds it."""
-    keys = row[0].split(":")
-    wanted = next((wanted for wanted in _SUPPORT.values() if all(key in keys for key in wanted)), ())
-    reads = []
-    for cell in row[1 : 1 + n_samples]:
-        values = dict(zip(keys, cell.split(":"), strict=False))
-        numbers = [int(last) for key in wanted if (last := values.get(key, "").rpartition(",")[2]).isdecimal()]
-        reads.append(float(sum(numbers) if wanted else "1" in values.get("GT", "")))
+    places, cells = _support_places(row[0]), row[1 : 1 + n_samples]
+    if not places:
+        return [float(row[0].startswith("GT") and "1" in cell.partition(":")[0]) for cell in cells]
+    reads = [0.0] * len(cells)
+    for sample, cell in enumerate(cells):
+        values = cell.split(":")
+        for place in places:
+            if place < len(values) and (last := values[place].rpartition(",")[2]).isdecimal():
+                reads[sample] += float(last)
     return reads
+
+
+@lru_cache(maxsize=64)
+def _support_places(format_field: str) -> list[int]:
+    keys = format_field.split(":")
+    return next((list(map(keys.index, wanted)) for wanted in _SUPPORT.values() if set(wanted) <= set(keys)), [])
 
 
 def _normals(path: Path, preamble: Preamble, reads: Doubles, choices: Choices) -> list[int]:
@@ -77,14 +86,13 @@ def _normals(path: Path, preamble: Preamble, reads: Doubles, choices: Choices) -
     others = reads.sum(axis=0) - reads
     private = (others <= _MOST_IN_NORMAL * reads).sum(axis=1, where=reads > 0)
     fewest, next_fewest = np.sort(private)[:2]
-    if next_fewest > _LOPSIDED * fewest:
-        normal = int(np.argmin(private))
-    elif any(map(_NORMAL_FIRST.match, preamble.meta)):
-        normal = 0
-    else:
+    normal = int(np.argmin(private)) if next_fewest > _LOPSIDED * fewest else None
+    if not normal and any(map(_NORMAL_FIRST.match, preamble.meta)):
+        return [0]
+    if normal is None:
         raise InputError(
             f"{path} does not show which of {examples(names)} is the normal. "
             f"Name it with {option('--normal', 'normals')}."
         )
-    log.info("%s: column %d, %s, is taken as the normal.", path, normal + 1, names[normal])
+    log.info("%s: sample %d, %s, with few variants of its own, is taken as normal.", path, normal + 1, names[normal])
     return [normal]

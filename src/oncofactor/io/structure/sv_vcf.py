@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from oncofactor.errors import InputError
+from oncofactor.io.files import open_text
 from oncofactor.io.structure.calls import UNNAMED, CallerRows, Choices, Columns
 from oncofactor.io.structure.segment_tables import copy_columns
 from oncofactor.io.structure.sv_samples import FORMAT, judge_samples
@@ -47,12 +48,12 @@ class _Record(NamedTuple):
     info: dict[str, str]
 
 
-def is_structural_vcf(stream: TextIO, preamble: Preamble) -> bool:
+def is_structural_vcf(path: Path, preamble: Preamble) -> bool:
     """Whether a structural-variant caller wrote the file, or most of its first records are no small variants."""
     meta = "\n".join(preamble.meta)
     if _SMALL_VARIANT_CALLER.search(meta) or not (re.search("SVTYPE|##ALT", meta) or _is_sv(preamble.first_record)):
         return False
-    lines = [line for line in islice(chain([preamble.first_record], stream), _SAMPLED) if line.strip()]
+    lines = [line for line in islice(_lines(path, preamble), _SAMPLED) if line.strip()]
     if _SV_CALLER.search(meta) and 2 * sum("SVTYPE=" in line for line in lines) >= len(lines):
         return True
     return 2 * sum(map(_is_sv, lines)) > len(lines) if lines else "##ALT=<ID=DEL" in meta
@@ -67,7 +68,7 @@ def _is_sv(line: str) -> bool:
     return is_blank or bool(_STRUCTURAL_ALT.fullmatch(fields[_ALT]))
 
 
-def read_structural_vcf(path: Path, stream: TextIO, preamble: Preamble, choices: Choices) -> CallerRows:
+def read_structural_vcf(path: Path, preamble: Preamble, choices: Choices) -> CallerRows:
     """The junctions of each tumour, or the segments that cnv_facets wrote."""
     meta = "\n".join(preamble.meta)
     if _DEPTH_CALLER.search(meta):
@@ -75,14 +76,19 @@ def read_structural_vcf(path: Path, stream: TextIO, preamble: Preamble, choices:
     is_manta = "##source=GenerateSVCandidates" in meta
     if is_manta and "ID=SOMATIC" not in meta and choices.keep_filtered is not True:
         raise InputError(f"{path} holds Manta's germline, candidate or tumour-only calls. Give its somaticSV file.")
-    records = list(_records(path, stream, preamble))
+    records = list(_records(path, preamble))
     return _segments(path, records) if _FACETS in meta else _junctions(path, records, preamble, choices)
 
 
-def _records(path: Path, stream: TextIO, preamble: Preamble) -> Iterator[_Record]:
+def _lines(path: Path, preamble: Preamble) -> Iterator[str]:
+    with open_text(path) as stream:
+        yield from islice(iter(lambda: rest_of_line(stream, str(path)), ""), preamble.lines, None)
+
+
+def _records(path: Path, preamble: Preamble) -> Iterator[_Record]:
     """With INFO cut down to the keys that matter, as it is most of the file."""
-    width, lines = max(len(preamble.header), _INFO + 1), iter(lambda: rest_of_line(stream, str(path)), "")
-    for number, line in enumerate(chain([preamble.first_record], lines), preamble.lines + 1):
+    width = max(len(preamble.header), _INFO + 1)
+    for number, line in enumerate(_lines(path, preamble), preamble.lines + 1):
         if line.startswith("#CHROM") and line.split() != " ".join(preamble.header).split():
             raise InputError(f"{path}, line {number}: a second header names other samples. Give the files one by one.")
         if line.startswith("#") or not line.strip():
