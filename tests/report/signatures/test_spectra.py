@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncofactor.report.signatures.spectra import exposures_figure, spectra_figure
+from oncofactor.report.signatures.spectra import exposures_figure, spectra_figure, spectrum_bars
 from oncofactor.report.style import render
-from oncofactor.signatures.channels import DBS78, ID83, SBS96
+from oncofactor.signatures.channels import CHANNEL_SETS, DBS78, ID83, SBS96
 
 
 def heights(axes):
@@ -46,3 +46,16 @@ def test_a_large_cohort_gives_a_small_figure():
     image = render(exposures_figure(exposures))
     assert b"24 others" in image
     assert len(image) < 1_500_000
+
+
+@pytest.mark.parametrize(
+    ("kind", "unit", "words"),
+    [("CN48", "Segments", {"Both lost", "9+", ">40Mb"}), ("SV32", "Rearrangements", {"Clustered", "Inversion"})],
+)
+def test_structural_spectra_get_their_usual_plots(kind, unit, words):
+    channels = list(CHANNEL_SETS[kind])
+    counts = pd.DataFrame([range(len(channels))], ["T"], channels)
+    figure = spectra_figure(counts.iloc[:, ::-1])
+    assert {text.get_text() for text in (*figure.texts, *figure.axes[0].texts)} >= {unit, *words}
+    bars = spectrum_bars(counts.iloc[:, ::-1])
+    assert (bars["label"], bars["values"].iloc[0].tolist()) == (unit, list(range(len(channels))))
