@@ -83,6 +83,7 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     from oncofactor.io.tables.writing import write_table
     from oncofactor.signatures.channels import mutation_type_table
     from oncofactor.signatures.simulation import simulate_classes
+    from oncofactor.signatures.structure.simulation import simulate_rearrangements, simulate_segments
 
     study = simulate_study(seed)
     write_simulated_study(study, folder)
@@ -91,6 +92,8 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     write_table(mutation_type_table(screen.counts.drop(held_out)), folder / "counts.tsv")
     write_table(screen.labels.drop(held_out), folder / "labels.tsv")
     write_table(mutation_type_table(screen.counts.loc[held_out]), folder / "new_counts.tsv")
+    write_table(simulate_segments(seed=seed), folder / "segments.tsv")
+    write_table(simulate_rearrangements(seed=seed), folder / "rearrangements.bedpe")
     return study.regulator, screen.labels.loc[held_out, "class"]
 
 

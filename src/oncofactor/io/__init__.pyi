@@ -21,6 +21,7 @@ from .omics.knockouts import read_gene_effects as read_gene_effects
 from .results import save_result as save_result
 from .signatures.catalogues import read_assays as read_assays
 from .signatures.catalogues import read_catalogue as read_catalogue
+from .signatures.catalogues import read_scars as read_scars
 from .signatures.catalogues import read_signatures as read_signatures
 from .signatures.labels import read_labels as read_labels
 from .signatures.tumour_cohort import read_tumour_cohort as read_tumour_cohort

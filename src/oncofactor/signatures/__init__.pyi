@@ -11,6 +11,11 @@ from .fitting.extract import extract_signatures as extract_signatures
 from .simulation import invent_signatures as invent_signatures
 from .simulation import simulate_classes as simulate_classes
 from .simulation import simulate_tumours as simulate_tumours
+from .structure.rearrangements import count_rearrangements as count_rearrangements
+from .structure.scars import score_scars as score_scars
+from .structure.segments import count_segments as count_segments
+from .structure.simulation import simulate_rearrangements as simulate_rearrangements
+from .structure.simulation import simulate_segments as simulate_segments
 from .supervised.evaluate import Evaluation as Evaluation
 from .supervised.evaluate import evaluate_signatures as evaluate_signatures
 from .supervised.knockouts import choose_knockouts as choose_knockouts
