@@ -101,6 +101,15 @@ function fillCell(element, cell, column) {
   else if (text.length > 40) element.className = "long";
   if (Object.hasOwn(column.values, cell)) element.title = column.values[cell];
   if (VIEWS.get(kind)?.positions.has(cell)) addElement(element, "a", cell, { href: addressOf(kind, cell) });
-  else if (text.length <= 240) element.textContent = text;
-  else addElement(addElement(element, "details"), "summary", text.slice(0, 160) + "…").after(text);
+  else if (text.length <= 240) addBreakable(element, text);
+  else {
+    const details = addElement(element, "details");
+    addBreakable(addElement(details, "summary"), text.slice(0, 160) + "…");
+    addBreakable(details, text);
+  }
+}
+
+/* A list with no spaces may break after its commas. */
+function addBreakable(element, text) {
+  element.append(...text.split(/(?<=,)(?=\S)/).flatMap((part) => [part, document.createElement("wbr")]).slice(0, -1));
 }
