@@ -72,3 +72,27 @@ def found(catalogue, sample=None):
 
 def dropped(counts):
     return counts.headline()["records_dropped"]
+
+
+def write_lines(path, *lines):
+    """Lines in which a space stands for a tab, except in those that start with ##. A ~ is an empty cell."""
+    text = (line if line.startswith("##") else line.replace(" ", "\t").replace("~", "") for line in lines)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join([*text, ""]))
+    return path
+
+
+def write_calls(path, samples, keys, rows, meta=()):
+    """A VCF with C>T at 10, 20, 30... Each row is "INFO cell cell..." or "ALT FILTER INFO cell cell..."."""
+    lines = ["##fileformat=VCFv4.2", *meta, " ".join([COLUMNS, "FORMAT", *samples.split()])]
+    for number, row in enumerate(rows, 1):
+        fields = row.split()
+        alt, passed, info, *cells = fields if len(fields) > len(samples.split()) + 1 else ["T", "PASS", *fields]
+        lines.append(" ".join(["1", str(10 * number), ".", "C", alt, ".", passed, info, keys, *cells]))
+    return write_lines(path, *lines)
+
+
+def by_sample(calls):
+    """Each sample's mutations, as "10T 20G"."""
+    texts = calls["position"].astype(str) + calls["alt"].astype(str)
+    return {sample: " ".join(texts[calls["sample"] == sample]) for sample in calls["sample"].cat.categories}

@@ -5,9 +5,10 @@ import pytest
 
 from oncofactor.io.variants.inputs import read_files
 from oncofactor.io.variants.request import Reading
+from oncofactor.signatures.structure import builds
 from oncofactor.signatures.variants.ledger import Ledger
 from oncofactor.signatures.variants.selection import Criteria
-from tests.variant_files import write_fasta, write_vcf
+from tests.variant_files import write_calls, write_fasta, write_lines, write_vcf
 
 KINDS = ["sbs96", "dbs78", "id83"]
 
@@ -52,7 +53,7 @@ def test_context_columns_need_no_genome(run, variants):
 
 def test_every_callers_file_parses_and_reconciles(variants):
     paths = sorted((variants / "callers").iterdir())
-    ledger = Ledger(read_files(paths, Reading(Criteria(["Tier1"])), {}))
+    ledger = Ledger(read_files(paths, Reading(Criteria(["Tier1"])), {})[0])
     records = ledger.table()
     for path in paths:
         text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
@@ -77,3 +78,31 @@ def test_the_report_shows_names_as_text_with_or_without_mutations(run, tmp_path,
     result = run("signatures", "count", vcf, "--genome", write_fasta(tmp_path / "g.fa", {"1": "ACGT"}))
     assert list(result.table("sbs96").columns[1:]) == ["<i>$x^$", "細胞"]
     assert "<i>$x" not in (result.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_segments_and_junctions_join_the_small_variants_of_a_sheet(run, tmp_path):
+    write_calls(tmp_path / "a.vcf", "x", "GT:AD", [". 0/1:30,10", ". 0/1:99,1"])
+    segments = (f"{contig} 1 {int(length)} 2 1" for contig, length in enumerate(builds._TABLE[:, 0], 1))
+    write_lines(tmp_path / "b.tsv", "chr startpos endpos nMajor nMinor", *segments)
+    write_lines(tmp_path / "c.bedpe", "chrom1 start1 end1 chrom2 start2 end2 svclass", "1 9 10 2 9 10 translocation")
+    sheet = write_lines(tmp_path / "sheet.txt", "sample snv_vcf segments sv", "P1 a.vcf b.tsv c.bedpe")
+    genome = write_fasta(tmp_path / "g.fa", {"1": "C" * 50})
+    result = run(
+        "signatures",
+        "count",
+        "--samples",
+        sheet,
+        "--genome",
+        genome,
+        "--min-vaf",
+        0.05,
+        "--build",
+        "GRCh37",
+        "--no-report",
+    )
+    assert [result.table(kind)["P1"].sum() for kind in ("sbs96", "cn48", "sv32")] == [1, 22, 1]
+    assert list(result.table("scars")["sample"]) == ["P1"]
+    records = result.table("records")
+    assert list(records["read"]) == list(records["counted"] + records.filter(like="dropped").sum(axis=1)) == [2, 22, 1]
+    alone = run("signatures", "count", tmp_path / "c.bedpe")
+    assert sorted(path.name for path in alone.folder.glob("*.tsv")) == ["records.tsv", "sv32.tsv"]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from oncofactor.errors import InputError
-from oncofactor.io.variants.inputs import list_inputs, read_files, split_structure
+from oncofactor.io.variants.inputs import list_inputs, read_files
 from oncofactor.io.variants.request import Reading
 from oncofactor.io.variants.sources import has_header
 from oncofactor.io.variants.table_layouts import looks_like_mutated_genes
@@ -28,9 +28,8 @@ def holds_mutations(path: Path) -> bool:
 
 def read_mutation_block(path: Path) -> pd.DataFrame:
     """Samples by genes, 1 where a gene has a somatic mutation that passed its filters and changes the protein."""
-    if not (paths := split_structure(list_inputs(path))[1] if path.is_dir() else [path]):
+    if not (files := read_files(list_inputs(path), Reading(for_genes=True), {})[0]):
         raise InputError(f"{path} holds no small variants. Give MAFs or annotated VCFs.")
-    files = read_files(paths, Reading(for_genes=True), {})
     ledger = Ledger(files)
     ledger.refuse_emptied_files()
     hits, outcomes = join_tables(files), ledger.outcomes.sum(axis=0)

@@ -4,8 +4,6 @@ import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import compress
-from operator import not_
 from pathlib import Path
 
 from oncofactor.errors import InputError, examples, option
@@ -56,9 +54,8 @@ def _files_in(folder: Path) -> list[Path]:
 
     def is_wanted(path: Path) -> bool:
         try:
-            is_table = bool(_TABLE_FILE.search(path.name))
-            by_suffix = bool(_VARIANT_FILE.search(path.name) or STRUCTURE_FILE.search(path.name))
-            return by_suffix or (is_table and (holds_variants(path) or holds_structure(path)))
+            suffixes = (_VARIANT_FILE, STRUCTURE_FILE, _TABLE_FILE)
+            return any(suffix.search(path.name) for suffix in suffixes) and holds_variants(path)
         except InputError as error:
             log.warning("Not read: %s", error)
             return False
@@ -71,26 +68,23 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def holds_variants(path: Path) -> bool:
-    """By its suffix or its header."""
-    return bool(_VARIANT_FILE.search(path.name)) or has_header(path, looks_like_variants)
-
-
-def split_structure(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
-    """The files of copy-number segments or structural variants, and the others."""
-    found = run_parallel(lambda path: path.suffix.lower() != ".bcf" and holds_structure(path), paths)
-    return list(compress(paths, found)), list(compress(paths, map(not_, found)))
+    """Of any size, by its suffix or its header."""
+    by_suffix = _VARIANT_FILE.search(path.name) or STRUCTURE_FILE.search(path.name)
+    return bool(by_suffix) or has_header(path, looks_like_variants) or holds_structure(path)
 
 
 def read_files(
     paths: Sequence[Path], reading: Reading, listed: Mapping[Path, str], *, join: bool = False
-) -> list[VariantFile]:
-    """Read in parallel. `listed` has the samples that a sheet gives to files."""
+) -> tuple[list[VariantFile], list[Path]]:
+    """Read in parallel, and set aside the files of segments or structural variants. `listed` is from a sheet."""
     size = sum(path.stat().st_size for path in paths if path.exists())
     plan("Reading variants", seconds=size / 1e8 + len(paths) / 500)
-    files = dict(zip(paths, run_parallel(partial(read_file, reading=reading), paths, label="files"), strict=True))
-    found = {path: file.samples() for path, file in files.items()}
-    renamed = rename_samples(found, listed, names_from_files(paths, join=join))
-    return [file._replace(renamed=renamed[path]) for path, file in files.items()]
+    every = run_parallel(partial(read_file, reading=reading, is_other=holds_structure), paths, label="files")
+    files = {path: file for path, file in zip(paths, every, strict=True) if file is not None}
+    found = {path: file.samples for path, file in files.items()}
+    renamed = rename_samples(found, listed, names_from_files(list(files), join=join))
+    named = [file._replace(renamed=renamed[path]) for path, file in files.items()]
+    return named, [path for path in paths if path not in files]
 
 
 def check_normals(paths: Sequence[Path], normals: Collection[str]) -> None:

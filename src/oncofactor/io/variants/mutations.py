@@ -81,8 +81,9 @@ def count_variants(
     reading = chosen.reading(for_counts=True)
     if isinstance(variants, pd.DataFrame):
         return count_changes([read_frame(variants, reading)], *chosen.references, per_mutation=per_mutation)
-    structural, small, listed = chosen.find(variants)
-    counts = count_changes(chosen.read(small, listed, reading), *chosen.references, per_mutation=per_mutation)
+    paths, listed = chosen.find(variants)
+    files, structural = chosen.read(paths, listed, reading)
+    counts = count_changes(files, *chosen.references, per_mutation=per_mutation)
     return counts.with_structure(chosen.count_structure(structural, listed, counts.sbs96.index))
 
 
@@ -105,10 +106,8 @@ def read_calls(variants: Paths | pd.DataFrame = (), **options: Any) -> pd.DataFr
     chosen = VariantOptions(**options)
     if isinstance(variants, pd.DataFrame):
         files = [read_frame(variants, chosen.reading(for_calls=True))]
-    else:
-        _, small, listed = chosen.find(variants)
-        if not (files := chosen.read(small, listed, chosen.reading(for_calls=True))):
-            raise InputError("The files hold only segments or structural variants. Give small variants too.")
+    elif not (files := chosen.read(*chosen.find(variants), chosen.reading(for_calls=True))[0]):
+        raise InputError("The files hold only segments or structural variants. Give small variants too.")
     Ledger(files).refuse_emptied_files()
     return list_calls(files, chosen.references[1])
 
@@ -140,13 +139,13 @@ def read_mutations(
         structural variants, or their catalogues, give ``"CN48"``, ``"SV32"`` and ``"scars"``.
     """
     chosen = VariantOptions(**options)
-    structural, others, listed = chosen.find(paths)
-    is_variants = dict(zip(others, run_parallel(holds_variants, others), strict=True))
-    parts = _read_catalogues([path for path in others if not is_variants[path]])
+    given, listed = chosen.find(paths)
+    is_variants = dict(zip(given, run_parallel(holds_variants, given), strict=True))
+    parts = _read_catalogues([path for path in given if not is_variants[path]])
     genome, regions = chosen.references
     tables = {} if regions is None else {"regions": region_table(regions)}
     reading = chosen.reading(for_counts=True, for_calls=with_calls)
-    files = chosen.read([path for path in others if is_variants[path]], listed, reading)
+    files, structural = chosen.read([path for path in given if is_variants[path]], listed, reading)
     if with_calls and files:
         Ledger(files).refuse_emptied_files()
         tables["calls"] = list_calls(files, regions)
@@ -154,7 +153,7 @@ def read_mutations(
         counts = count_changes(classifiable, genome, regions, per_mutation=per_mutation)
         _add_counts(parts, counts)
         tables |= {} if counts.mutations is None else {"mutations": counts.mutations}
-    known = {name for file in files for name in file.final(file.samples())}
+    known = {name for file in files for name in file.final(file.samples)}
     known.update(name for found in parts.values() for table in found.values() for name in table.index)
     if structure := chosen.count_structure(structural, listed, known):
         log.info("%s", structure.describe().replace("\n", " "))

@@ -10,7 +10,7 @@ from oncofactor.errors import examples, option
 from oncofactor.io.files import PathLike
 from oncofactor.io.structure.files import count_structure
 from oncofactor.io.variants.genomes import open_genome
-from oncofactor.io.variants.inputs import Paths, check_normals, list_inputs, read_files, split_structure
+from oncofactor.io.variants.inputs import Paths, check_normals, list_inputs, read_files
 from oncofactor.io.variants.regions import read_regions
 from oncofactor.io.variants.request import Reading
 from oncofactor.io.variants.sample_names import SampleSheet, names_from_files, names_from_sheet, read_sample_sheet
@@ -50,20 +50,22 @@ class VariantOptions:
         normals = [self.normals] if isinstance(self.normals, str) else self.normals
         return Reading(selection, self.sample_column, normals, self.references[0] is not None, for_counts, for_calls)
 
-    def find(self, paths: Paths) -> tuple[list[Path], list[Path], dict[Path, str]]:
-        """The files of segments and structural variants, the others, and the samples that the sheet gives to files.
+    def find(self, paths: Paths) -> tuple[list[Path], dict[Path, str]]:
+        """The files, and the samples that the sheet gives to them.
 
         Options that do not fit the files are refused before any is read.
         """
         files = list_inputs(paths, self.samples)
         check_normals(files, self.reading().normals)
-        listed = {} if self.samples is None else names_from_sheet(files, read_sample_sheet(self.samples))
-        return *split_structure(files), listed
+        return files, {} if self.samples is None else names_from_sheet(files, read_sample_sheet(self.samples))
 
-    def read(self, paths: Sequence[Path], listed: Mapping[Path, str], reading: Reading) -> list[VariantFile]:
-        files = read_files(paths, reading, listed, join=self.join)
+    def read(
+        self, paths: Sequence[Path], listed: Mapping[Path, str], reading: Reading
+    ) -> tuple[list[VariantFile], list[Path]]:
+        """As `read_files`."""
+        files, structural = read_files(paths, reading, listed, join=self.join)
         _note_joins(files, suggest=self.samples is None and not self.join)
-        return files
+        return files, structural
 
     def count_structure(
         self, paths: Sequence[Path], listed: Mapping[Path, str], known: Collection[str]
@@ -83,10 +85,10 @@ class VariantOptions:
 
 
 def _note_joins(files: Sequence[VariantFile], *, suggest: bool) -> None:
-    files_of = Counter(name for file in files for name in file.final(file.samples()))
+    files_of = Counter(name for file in files for name in file.final(file.samples))
     if shared := [name for name, count in files_of.items() if count > 1]:
         log.info("Joined across files, with each mutation counted once: %s.", examples(shared))
-    single = [Path(file.name) for file in files if suggest and file.samples() != file.final(file.samples())]
+    single = [Path(file.name) for file in files if suggest and file.samples != file.final(file.samples)]
     if alike := [name for name, count in Counter(names_from_files(single, join=True).values()).items() if count > 1]:
         join = option("--join", "join=True")
         log.info("Each file is its own sample. With %s, those of %s would be one.", join, examples(alike))

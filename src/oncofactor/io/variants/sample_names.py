@@ -144,8 +144,9 @@ def names_from_sheet(paths: Sequence[Path], sheet: Mapping[Path, str]) -> dict[P
     unused, given = [file for file in sheet if file not in used], set(names.values())
     if wrong := [file for file in unused if sheet[file] in given or not os.path.isfile(file)]:  # noqa: PTH113
         raise InputError(
-            f"The sample sheet gives {examples(wrong)} to {examples(dict.fromkeys(sheet[file] for file in wrong))}, "
-            "but no such file is among the inputs. Correct the row, remove it, or give the file."
+            f"The sample sheet gives {examples(Path(*file.parts[-2:]) for file in wrong)} to "
+            f"{examples(dict.fromkeys(sheet[file] for file in wrong))}, but no such file is among the inputs. "
+            "Correct the row, remove it, or give the file."
         )
     if unused:
         log.warning("Left out, since their files were not given: %s.", examples({sheet[file]: 0 for file in unused}))

@@ -1,9 +1,12 @@
 """Read one file of variants, whatever its layout, and keep of it what was asked for."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from contextlib import AbstractContextManager, nullcontext
+from io import StringIO
 from itertools import chain
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -31,21 +34,22 @@ _FRAME = "the table of variants"
 _SEQUENCED = "#sequenced_samples:"  # cBioPortal's list, which has the samples without mutations too.
 
 
-def read_file(path: Path, reading: Reading) -> VariantFile:
-    """A VCF or a table."""
+def read_file(path: Path, reading: Reading, is_other: Callable[[Path], bool]) -> VariantFile | None:
+    """A VCF or a table; None if it `is_other`, as one of segments or structural variants is."""
     if path.suffix.lower() == ".bcf":
         raise InputError(f"{path} is a BCF file. Convert it to VCF with bcftools view.")
-    reader = partial(VcfReader, str(path), reading)
-    file = _read(path, reading, first := reader(use_genotypes=True))
-    if not first.carries_nothing:
+    reader = VcfReader(str(path), reading, use_genotypes=True)
+    file = _read(path, reading, reader, is_other)
+    if not reader.carries_nothing:
         return file
     log.warning("%s: no genotype of the sample holds an ALT, so genotypes are ignored and each record counts.", path)
-    return _read(path, reading, reader(use_genotypes=False))
+    return _read(path, reading, VcfReader(str(path), reading, use_genotypes=False), is_other)
 
 
 def read_frame(frame: pd.DataFrame, reading: Reading) -> VariantFile:
     """A table that is already in memory."""
-    return _keep(_FRAME, read_variant_frame(frame, reading, _FRAME), reading)._replace(renamed={UNNAMED: "sample"})
+    file = _keep(_FRAME, read_variant_frame(frame, reading, _FRAME), reading)
+    return _in_order(file)._replace(renamed={UNNAMED: "sample"})
 
 
 def has_header(path: Path, is_wanted: Callable[[list[str]], bool]) -> bool:
@@ -56,14 +60,13 @@ def has_header(path: Path, is_wanted: Callable[[list[str]], bool]) -> bool:
 
 def peek(path: Path) -> Preamble:
     """The comments and the first line."""
-    if _is_workbook(path):
-        return Preamble([], [], "", 0)
-    with open_text(path) as stream:
+    with _open(path) as stream:
         return read_top(stream, str(path))
 
 
-def _is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xls")
+def _open(path: Path) -> AbstractContextManager[TextIO]:
+    """A workbook has no lines to look at."""
+    return nullcontext(StringIO()) if path.suffix.lower() in (".xlsx", ".xls") else open_text(path)
 
 
 def _own_header(top: Preamble) -> list[str]:
@@ -73,15 +76,34 @@ def _own_header(top: Preamble) -> list[str]:
     return top.meta[-1].split("\t") if top.meta and top.meta[-1].startswith("#Uploaded_variation\t") else []
 
 
-def _read(path: Path, reading: Reading, reader: VcfReader) -> VariantFile:
-    source, top = str(path), Preamble([], [], "", 0)
-    if not _is_workbook(path):
-        with open_text(path) as stream:
-            if (top := read_top(stream, source)).is_vcf():
-                return _keep(source, reader.read(read_blocks(stream, top, source), top.meta, top.header), reading)
+def _is_plainly_small(top: Preamble) -> bool:
+    """Spares the usual files a second opening: a MAF, or a VCF with no word of structural variants at its top."""
+    if not top.is_vcf():
+        return "Tumor_Seq_Allele" in top.first_record or bool(_own_header(top))
+    text, alleles = "\n".join([*top.meta, top.first_record]), "".join(top.first_record.split("\t", 5)[3:5])
+    return not any(word in text for word in ("SVTYPE", "##ALT", "#CHROM_A")) and set(alleles) <= set("ACGT,")
+
+
+def _read(path: Path, reading: Reading, reader: VcfReader, is_other: Callable[[Path], bool]) -> VariantFile | None:
+    source = str(path)
+    with _open(path) as stream:
+        top = read_top(stream, source)
+        if not _is_plainly_small(top) and is_other(path):
+            return None
+        if top.is_vcf():
+            return _keep(source, reader.read(read_blocks(stream, top, source), top.meta, top.header), reading)
     file = _keep(source, _read_table(path, _own_header(top), reading, reader), reading)
     listed = (line.removeprefix(_SEQUENCED).split() for line in top.meta if line.startswith(_SEQUENCED))
-    return file._replace(sequenced=tuple(chain.from_iterable(listed)))
+    return _in_order(file)._replace(sequenced=tuple(chain.from_iterable(listed)))
+
+
+def _in_order(file: VariantFile) -> VariantFile:
+    """A table's samples by name, with P2 before P10, so that the order of its rows changes nothing."""
+
+    def key(name: str) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda number: number[0].zfill(20), name), name
+
+    return file._replace(samples=sorted(file.samples, key=key))
 
 
 def _read_table(path: Path, names: list[str], reading: Reading, reader: VcfReader) -> Iterator[Records]:
@@ -97,7 +119,7 @@ def _read_table(path: Path, names: list[str], reading: Reading, reader: VcfReade
 
 
 def _keep(source: str, batches: Iterable[Records], reading: Reading) -> VariantFile:
-    file, size = VariantFile(source, [], [], [], {}), 0
+    file, size = VariantFile(source, [], [], [], [], {}), 0
     has_records = has_genes = has_vaf = has_depth = False
     for batch in batches:
         records = select(batch, reading.selection)
@@ -121,7 +143,7 @@ def _keep(source: str, batches: Iterable[Records], reading: Reading) -> VariantF
     }
     if has_records and (problem := next((problem for problem, applies in lacks.items() if applies), None)):
         raise InputError(f"{source} {problem}.")
-    return file
+    return file._replace(samples=list(dict.fromkeys(chain.from_iterable(batch.samples for batch in file.tallies))))
 
 
 def _can_classify(source: str, records: Records, reading: Reading) -> bool:

@@ -1,7 +1,8 @@
 """The columns of the tables that hold variants, and the tools that write them in a way of their own."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -53,9 +54,14 @@ NAMES = {
 _VEP = {"vep_name", "vep_location", "vep_allele"}
 
 
-def place_columns(names: Sequence[object], sample_column: str | None = None) -> dict[str, int]:
+def place_columns(names: Sequence[str], sample_column: str | None = None) -> Mapping[str, int]:
     """The place of each column that a table of variants may have."""
-    keys = {column_key(str(name)): place for place, name in reversed(list(enumerate(names)))}
+    return _places(tuple(names), sample_column)
+
+
+@lru_cache(maxsize=64)  # A cohort's files have one header.
+def _places(names: tuple[str, ...], sample_column: str | None) -> Mapping[str, int]:
+    keys = {column_key(name): place for place, name in reversed(list(enumerate(names)))}
     known = {role: aliases.split() for role, aliases in NAMES.items()}
     if sample_column is not None:
         known["sample"] = [column_key(sample_column)]
@@ -64,25 +70,24 @@ def place_columns(names: Sequence[object], sample_column: str | None = None) -> 
     return {role: place for role, place in places.items() if is_vep(places) or not role.startswith("vep_")}
 
 
-def is_vep(columns: Columns | dict[str, int]) -> bool:
+def is_vep(columns: Mapping[str, object]) -> bool:
     return columns.keys() >= _VEP
 
 
 def is_annovar_with_vcf(names: Sequence[str]) -> bool:
     """Whether a header is ANNOVAR's, with the columns in which it keeps what it was given."""
-    keys = [column_key(name) for name in names]
-    return {"chr", "start", "ref", "alt"} <= {*keys} and not {"otherinfo", "otherinfo1"}.isdisjoint(keys)
+    return any(name.strip().lower() in ("otherinfo", "otherinfo1") for name in names) and looks_like_variants(names)
 
 
-def looks_like_variants(names: Sequence[object]) -> bool:
+def looks_like_variants(names: Sequence[str]) -> bool:
     """Whether a header has most of the columns that variants need."""
     places = place_columns(names)
     return len(places.keys() & SITE) >= 3 or is_vep(places)
 
 
-def looks_like_mutated_genes(names: Sequence[object]) -> bool:
+def looks_like_mutated_genes(names: Sequence[str]) -> bool:
     """Whether a header is that of variants, or of a MAF that has been cut down to its samples and genes."""
-    places, keys = place_columns(names), {column_key(str(name)) for name in names}
+    places, keys = place_columns(names), {column_key(name) for name in names}
     return places.keys() >= {*SITE} or is_vep(places) or keys >= {"hugosymbol", "tumorsamplebarcode"}
 
 

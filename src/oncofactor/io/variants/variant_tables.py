@@ -1,6 +1,6 @@
 """Variants in tables: MAF, ICGC, VEP, or any with columns for chromosome, position, REF and ALT."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -30,7 +30,7 @@ def wanted_columns(reading: Reading) -> Callable[[str], bool]:
         *["chromosome", "position"] * reading.for_genes,
         *["context"] * (reading.has_genome or not reading.for_counts),
         *["gene", "consequence", "exonic", "region", "vep_gene"] * (not reading.with_genes),
-        *["vaf"] * (not reading.with_support),
+        *["vaf", "depth"] * (not reading.with_support),
     ]
     wanted = {alias for role, aliases in NAMES.items() if role not in unneeded for alias in aliases.split()}
     wanted.add(column_key(reading.sample_column or "sample"))
@@ -39,7 +39,7 @@ def wanted_columns(reading: Reading) -> Callable[[str], bool]:
 
 def read_variant_batches(batches: Iterable[TextBatch], reading: Reading, source: str) -> Iterator[Records]:
     """The records of a file's table. Files that were pasted together may each have brought their header."""
-    places: dict[str, int] = {}
+    places: Mapping[str, int] = {}
     for batch in batches:
         places = places or _require_columns(batch.names, reading, source)
         columns = {role: batch.columns[place] for role, place in places.items() if place in batch.columns}
@@ -74,7 +74,7 @@ def _text(column: "pd.Series") -> pa.Array:
     return pc.utf8_trim_whitespace(values.cast(pa.string()).fill_null(""))
 
 
-def _require_columns(names: Sequence[str], reading: Reading, source: str) -> dict[str, int]:
+def _require_columns(names: Sequence[str], reading: Reading, source: str) -> Mapping[str, int]:
     places = place_columns(names, reading.sample_column)
     required = () if is_vep(places) else ("gene",) if reading.for_genes else SITE
     if absent := [role for role in required if role not in places]:
@@ -92,13 +92,12 @@ def _require_columns(names: Sequence[str], reading: Reading, source: str) -> dic
     return places
 
 
-def _repeated_headers(columns: Columns, batch: TextBatch, places: dict[str, int], source: str) -> Flags:
+def _repeated_headers(columns: Columns, batch: TextBatch, places: Mapping[str, int], source: str) -> Flags:
     """Rows in which two columns hold column names. They must be their own."""
-    roles = [role for role in ("sample", "position", "ref", "gene", "vep_location", "vep_allele") if role in columns][
-        :2
-    ]
-    names = pa.array([name for name in batch.names if name])
-    is_header = np.all([np.asarray(pc.is_in(columns[role], names)) for role in roles], axis=0)
+    keys = ("sample", "position", "ref", "gene", "vep_location", "vep_allele")
+    names, is_header = pa.array([*filter(None, batch.names)], pa.string()), np.ones(len(batch.lines), np.bool_)
+    for role in [role for role in keys if role in columns][:2]:
+        is_header &= np.asarray(pc.is_in(columns[role], names)) if is_header.any() else False
     for row in np.flatnonzero(is_header):
         if any(
             column[row].as_py().lstrip("# ") != batch.names[places[role]].lstrip("# ")
@@ -125,11 +124,16 @@ def _records(columns: Columns, names: Sequence[str], reading: Reading, locate: L
     if is_vep(columns):
         _check_vep(sample, ref, reading, locate)
     position = np.zeros(size, np.int64) if reading.for_genes else parse_positions(columns["position"], locate)
-    if "chromosomestart" in (keys := {column_key(name) for name in names}) and "startposition" not in keys:
+    if (
+        not reading.for_genes
+        and not is_vep(columns)
+        and column_key(names[place_columns(names)["position"]]) == "chromosomestart"
+    ):
         position = position - ref.each("-".__eq__)  # ICGC gives the base after an insertion; MAF the one before.
     normal = [columns[role] for role in ("normal_1", "normal_2") if {role, "ref", "alt"} <= columns.keys()]
     in_normal = is_in_normal(columns["ref"], columns["alt"], normal) if normal else np.zeros(size, np.bool_)
-    support, effects = _support(columns, size), None
+    is_needed = reading.with_support or ("reads" in columns and pc.any(pc.starts_with(columns["reads"], "0")).as_py())
+    support, effects = _support(columns if is_needed else {}, size), None
     if reading.with_genes and "gene" in columns:
         effects = make_effects(
             np.arange(size), labels("gene"), labels("consequence") if "consequence" in columns else None

@@ -74,7 +74,8 @@ def read_blocks(stream: TextIO, preamble: Preamble, source: str) -> Iterator[Vcf
     spaced, line = "\t" not in preamble.first_record, preamble.lines
     text = (preamble.first_record or "\n") + stream.read(_BLOCK)
     while text:
-        text = (text + rest_of_line(stream, source)).replace('"', "")
+        text += rest_of_line(stream, source)
+        text = text.replace('"', "") if '"' in text else text
         block = VcfBlock(re.sub(r"[^\S\n]+", "\t", text) if spaced else text, line, source)
         for again in re.finditer(r"^#CHROM\b.*", text, re.MULTILINE) if block.has_comments else ():
             if again[0].split()[FORMAT:] != " ".join(preamble.header[FORMAT:]).split():
@@ -106,7 +107,7 @@ class VcfReader:
         names = sample_columns(self.source, header, [row.split("\t") for row in rows])
         width = max([min(head.widths.max(initial=0), FORMAT), ALT + 1, *(column + 1 for column in names)])
         _require_width(head, width)
-        callers = self._callers("\n".join(meta), "\n".join(rows), head)
+        callers = self._callers("\n".join(meta), rows, head)
         roles = assign_roles(names, meta, self.reading.normals)
         is_paired = annotate is not None or any(caller.normal_place is not None for caller in callers)
         if is_paired and len(roles.tumours) == len(names) == 2:
@@ -127,7 +128,7 @@ class VcfReader:
             self._watch_genotypes(records, block, list(names))
             yield records._replace(effects=annotate(block, sites, seen)) if annotate else records
 
-    def _callers(self, header: str, records: str, head: VcfBlock) -> list[Caller]:
+    def _callers(self, header: str, records: list[str], head: VcfBlock) -> list[Caller]:
         callers = recognise_callers(header, records, head)
         for caller in callers if self.reading.selection.keep_filtered is not True else ():
             if caller.unfiltered and caller.unfiltered in header:

@@ -1,6 +1,7 @@
 """Lines of a VCF as bytes, from which single fields are cut without a loop over the lines."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import NoReturn
 
@@ -19,8 +20,10 @@ CHROM, POS, REF, ALT, FILTER, INFO, FORMAT = 0, 1, 3, 4, 6, 7, 8
 
 _SAMPLED_ROWS = 20
 _LONGEST_GENOTYPE = 256
+_SHORT_VALUE = 64
+_PIECE = 1 << 17
 _GENOTYPE = re.compile(rb"[/|]?(\.|\d{1,3})([/|](\.|\d{1,3}))* *|")
-_ENDS_SUBFIELD = np.isin(np.arange(256), list(b":\t\n"))
+_ENDS_SUBFIELD, _ENDS_INFO = (np.isin(np.arange(256), list(ends)) for ends in (b":\t\n", b";\t\n"))
 
 
 class VcfBlock:
@@ -33,7 +36,7 @@ class VcfBlock:
         self.source = source
         self.bytes = text.encode() + b"\n" * (not text.endswith("\n"))
         self.text = np.frombuffer(self.bytes, np.uint8)
-        self.bounds = np.concatenate([[-1], np.flatnonzero(self.text <= ord("\n"))])
+        self.bounds = np.concatenate([[-1], self._find(lambda text: text <= ord("\n"))])
         marks = self.text[self.bounds[1:]]
         ends = np.flatnonzero(marks == ord("\n")) + 1
         numbers = lines + 1 + np.arange(len(ends)) if isinstance(lines, int) else lines
@@ -47,6 +50,7 @@ class VcfBlock:
             is_blank[row] = self.bytes[self.bounds[first[row]] + 1 : self.bounds[ends[row]]].isspace()
         rows = np.flatnonzero(~is_blank & (initial != ord("#")))
         self.first, self.widths, self.lines = first[rows], (ends - first)[rows], numbers[rows]
+        self._narrowest = int(self.widths.min(initial=len(self.bounds)))
         self.last_line = int(numbers[-1])
         self.has_comments = bool((initial == ord("#")).any())
         self._info: dict[str, pa.Array | None] = {}
@@ -60,6 +64,8 @@ class VcfBlock:
 
     def field(self, column: int) -> pa.Array:
         """Empty in a line that ends before it."""
+        if column < self._narrowest:
+            return self._slices(self.bounds[self.first + column] + 1, self.bounds[self.first + column + 1])
         stop = self.bounds[self.first + np.minimum(column + 1, self.widths)]
         return self._slices(np.minimum(self.bounds[self.first + np.minimum(column, self.widths)] + 1, stop), stop)
 
@@ -71,11 +77,7 @@ class VcfBlock:
         """Rows by columns: one bit for each ALT in the genotype, or NO_CALL."""
         rows = np.flatnonzero(self.formats.each(lambda keys: keys.startswith("GT")))
         start = self.bounds[(self.first[rows, None] + columns).ravel()] + 1
-        stop, open_ended = start.copy(), np.arange(len(start))
-        for _ in range(_LONGEST_GENOTYPE):
-            if not len(open_ended := open_ended[~_ENDS_SUBFIELD[self.text[stop[open_ended]]]]):
-                break
-            stop[open_ended] += 1
+        stop, _ = self._ends(start, _ENDS_SUBFIELD, _LONGEST_GENOTYPE)
         encoded = self._slices(start, stop).cast(pa.binary()).dictionary_encode()
         codes, bits = encoded.indices.to_numpy(), []
         for code, genotype in enumerate(encoded.dictionary.to_pylist()):
@@ -110,24 +112,47 @@ class VcfBlock:
 
     def _cut_info(self, key: str) -> pa.Array | None:
         name = f"{key}=".encode()
-        if name not in self.bytes or not len(self.lines) or self.widths.min() <= INFO:
+        if not len(self.lines) or self._narrowest <= INFO:
             return None
         begin, end = self.bounds[self.first + INFO] + 1, self.bounds[self.first + INFO + 1]
-        found = np.flatnonzero(self.text == name[0])
-        for offset, byte in enumerate(name[1:], 1):
-            found = found[self.text.take(found + offset, mode="clip") == byte]
+        last = len(name) - 1
+        found = self._find(lambda text: (text[:-last] == name[0]) & (text[last:] == name[last]), overlap=last)
+        for offset, byte in enumerate(name[1:last], 1):
+            found = found[self.text.take(found + offset) == byte] if len(found) else found
+        if not len(found):
+            return None
         row = np.searchsorted(begin, found, side="right") - 1
         is_key = (row >= 0) & (found < end[row]) & ((found == begin[row]) | (self.text[found - 1] == ord(";")))
         if not is_key.any():
             return None
-        row, first = np.unique(row[is_key], return_index=True)
         start = end.copy()
-        start[row] = found[is_key][first] + len(name)
+        start[row[is_key][::-1]] = found[is_key][::-1] + len(name)
+        stop, are_short = self._ends(start, _ENDS_INFO, _SHORT_VALUE)
+        if are_short:
+            return self._slices(start, stop)
         return pc.list_element(pc.split_pattern(self._slices(start, end), ";", max_splits=1), 0)
+
+    def _find(self, test: Callable[[NDArray[np.uint8]], Flags], overlap: int = 0) -> Integers:
+        """Where a test holds. In pieces that fit the processor's cache, this is several times as fast."""
+        starts = range(0, len(self.text), _PIECE)
+        return np.concatenate([at + test(self.text[at : at + _PIECE + overlap]).nonzero()[0] for at in starts])
+
+    def _ends(self, start: Integers, is_end: Flags, most: int) -> tuple[Integers, bool]:
+        """Where each short piece stops, and whether they all do within `most` bytes."""
+        stop, open_ended, at = start.copy(), np.arange(len(start)), start
+        for _ in range(most):
+            if (ended := is_end.take(self.text.take(at))).any():
+                stop[open_ended[ended]] = at[ended]
+                open_ended, at = open_ended[~ended], at[~ended]
+            if not len(at):
+                return stop, True
+            at = at + 1
+        stop[open_ended] = at
+        return stop, False
 
     @cached_property
     def _colons(self) -> Integers:
-        return np.append(np.flatnonzero(self.text == ord(":")), len(self.text))
+        return np.append(self._find(lambda text: text == ord(":")), len(self.text))
 
     def _slices(self, start: Integers, stop: Integers) -> pa.Array:
         """Pieces of the text, which must be in order: every other item of an array that spans it without a copy."""

@@ -65,31 +65,3 @@ def _follows_format(keys: str, cell: str) -> bool:
     if keys.startswith("GT"):
         return bool(_GENOTYPE.fullmatch(cell)) and (not cell.isdigit() or (keys == "GT" and len(cell) == 1))
     return cell == "." or cell.count(":") == keys.count(":") or 0 < cell.count(":") < keys.count(":")
-
-
-_DECLARED = {
-    "tumour": re.compile(r"##(?:tumou?r_sample=(.+)|PEDIGREE=<.*?Derived=([^,>]+).*)"),
-    "normal": re.compile(r"##(?:normal_sample=(.+)|PEDIGREE=<.*?Original=([^,>]+).*)"),
-}
-_ROLE_WORD = {"tumour": re.compile("tumou?r", re.IGNORECASE), "normal": re.compile("normal", re.IGNORECASE)}
-
-
-def _declared(role: str, meta: list[str], named: dict[int, str]) -> list[int]:
-    stated = {match[1] or match[2] for line in meta if (match := _DECLARED[role].fullmatch(line))}
-    return [column for column, name in named.items() if name in stated or _ROLE_WORD[role].fullmatch(name)]
-
-
-def _normal_of_pair(columns: list[int], header: list[str]) -> list[int]:
-    """The normal of pairs such as P1_tumour and P1_blood, P1-T and P1-N, PD4116a and PD4116b or TCGA's 01 and 10."""
-    for normal, tumour in (columns, columns[::-1]):
-        one, other = header[normal], header[tumour]
-        says = {role: (bool(word.search(one)), bool(word.search(other))) for role, word in _ROLE_WORD.items()}
-        pair = f"{one}\t{other}"
-        if (
-            says["normal"] == (True, False)
-            or (says["tumour"] == (False, True) and re.search("blood|germline|control", one, re.IGNORECASE))
-            or re.fullmatch(r"((?:.*[\d_.-])?)N([\d_.-].*|)\t\1T\2", pair, re.IGNORECASE)
-            or re.fullmatch(r"(PD\d+)b\t\1a|(TCGA-..-....-)1\d.*\t(?:\2)0\d.*", pair)
-        ):
-            return [normal]
-    return []

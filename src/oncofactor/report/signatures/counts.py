@@ -63,7 +63,7 @@ def count_report(counts: VariantCounts) -> Page:
         page.text("The indels were not counted, since only a genome can classify them.", warning=True)
     if len(totals) > 1 and totals.sum().any():
         burden = partial(_burden_figure, totals.fillna(0).astype(int))
-        page.figure("burden", burden, "Mutations in each sample. Zeros are not drawn.")
+        page.figure("burden", burden, "The counts of each sample. Zeros are not drawn.")
     drawn = {kind: catalogue for kind, catalogue in catalogues.items() if catalogue.any(axis=None)}
     for kind, catalogue in drawn.items():
         _add_spectra(page.section(f"{_NOUNS[kind].capitalize()} ({kind})"), kind, catalogue)
@@ -88,7 +88,7 @@ def _burden_figure(totals: pd.DataFrame) -> Figure:
     for (noun, column), colour, marker in zip(totals.items(), PALETTE, MARKERS, strict=False):
         axes.plot(column.where(column > 0).to_numpy(), color=colour, marker=marker, label=noun, **style)
     top = int(np.log10(totals.max(axis=None))) + 1
-    axes.set(yscale="log", ylim=(0.7, 10**top), ylabel="Mutations", xlim=(-1, len(totals)))
+    axes.set(yscale="log", ylim=(0.7, 10**top), ylabel="Count", xlim=(-1, len(totals)))
     axes.set_yticks([10**power for power in range(top + 1)], [f"{10**power:,}" for power in range(top + 1)])
     axes.minorticks_off()
     if named:

@@ -56,7 +56,7 @@ def genes_of(records: Records) -> pa.Table:
 
 def join_tables(files: Sequence[VariantFile]) -> pd.DataFrame:
     """The `calls` of all files, with text as categories. Those of `sample` are all samples, mutated or not."""
-    samples = list(dict.fromkeys(name for file in files for name in file.final([*file.samples(), *file.sequenced])))
+    samples = list(dict.fromkeys(name for file in files for name in file.final([*file.samples, *file.sequenced])))
     number = {name: i for i, name in enumerate(samples)}
     tables = [table for file in files for table in file.calls]
     codes = []

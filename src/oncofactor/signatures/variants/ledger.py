@@ -49,15 +49,12 @@ class VariantFile(NamedTuple):
     """What is kept of one file, batch by batch. `renamed` gives the final names of its samples, where they differ."""
 
     name: str
+    samples: list[str]  # As the file names them.
     tallies: list[Tally]
     changes: list[Changes]
     calls: list[pa.Table]
     renamed: Mapping[str, str]
     sequenced: tuple[str, ...] = ()  # The samples that it lists apart from its records.
-
-    def samples(self) -> list[str]:
-        """As the file names them."""
-        return list(dict.fromkeys(name for batch in self.tallies for name in batch.samples))
 
     def final(self, samples: Iterable[str]) -> list[str]:
         return [self.renamed.get(name, name) for name in samples]
@@ -67,7 +64,7 @@ class Ledger:
     """The outcomes of each source, which is one sample of one file."""
 
     def __init__(self, files: Sequence[VariantFile]) -> None:
-        pairs = dict.fromkeys((file.name, name) for file in files for name in file.final(file.samples()))
+        pairs = dict.fromkeys((file.name, name) for file in files for name in file.final(file.samples))
         self.sources = {pair: number for number, pair in enumerate(pairs)}
         self.outcomes = np.zeros((len(pairs), len(Outcome)), np.int64)
         self.filters: list[Counter[str]] = [Counter() for _ in pairs]
@@ -81,9 +78,6 @@ class Ledger:
 
     def sources_of(self, file: VariantFile, samples: Iterable[str]) -> Integers:
         return np.array([self.sources[file.name, name] for name in file.final(samples)], np.int32)
-
-    def samples(self) -> list[str]:
-        return list(dict.fromkeys(sample for _, sample in self.sources))
 
     def settle(self, sources: Integers, outcomes: Integers) -> None:
         """Give the last word on each record that was counted so far."""

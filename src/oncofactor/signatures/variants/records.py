@@ -1,7 +1,7 @@
 """Batches of variant records from any source."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -121,10 +121,3 @@ def tally(sample: Integers, column: Integers, shape: tuple[int, int]) -> NDArray
     """Count the rows in each cell of a table of samples by columns."""
     cells = sample.astype(np.int64) * shape[1] + column
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-
-
-def _passes(value: str, keep_filtered: bool | Collection[str]) -> bool:
-    if keep_filtered is True:
-        return True
-    allowed = {"pass", ".", "", "na", *(name.lower() for name in keep_filtered or ())}
-    return allowed.issuperset(part.strip() for part in re.split("[;,]", value.lower()))

@@ -67,8 +67,10 @@ def is_in_normal(ref: pa.Array, alt: pa.Array, normal_alleles: list[pa.Array]) -
     """Whether one of the normal's alleles is the ALT. Some files write ``-`` for a normal that was not genotyped."""
     found = np.zeros(len(ref), np.bool_)
     for allele in normal_alleles:
-        same, dash = pc.equal(allele, alt), pc.equal(allele, "-")
-        if pc.any(pc.and_(dash, pc.and_(pc.not_equal(ref, "-"), pc.not_equal(alt, "-")))).as_py():
+        if not (same := pc.equal(allele, alt)).true_count:
+            continue
+        dash = pc.equal(allele, "-")
+        if pc.and_(dash, pc.and_(pc.not_equal(ref, "-"), pc.not_equal(alt, "-"))).true_count:
             same = pc.and_not(same, dash)
         found |= np.asarray(pc.and_(same, pc.and_(pc.not_equal(alt, ref), pc.not_equal(alt, ""))))
     return found

@@ -22,7 +22,7 @@ _NORMAL_SHARE = 1 / 3
 _LIKELIHOODS = ("PL", "GL", "GQ")
 
 
-def recognise_callers(header: str, records: str, fields: VcfFields) -> list[Caller]:
+def recognise_callers(header: str, records: Sequence[str], fields: VcfFields) -> list[Caller]:
     """The callers that left their signs in the header, the first `records` or the first block's `fields`.
 
     Each keeps only the INFO fields that this file has, so that no time is spent in looking for the others.
@@ -31,16 +31,21 @@ def recognise_callers(header: str, records: str, fields: VcfFields) -> list[Call
     def has(key: str) -> bool:
         return bool(key) and (f"##INFO=<ID={key}," in header or fields.info(key) is not None)
 
-    callers = []
+    def is_signed(caller: Caller) -> bool:
+        if any(sign in header for sign in (*caller.signs, *filter(None, [caller.unfiltered]))):
+            return True
+        if caller.types_by_fraction:  # A structural variant or two among other calls must not overrule genotypes.
+            return bool(records) and all(any(sign in record for sign in caller.signs) for record in records)
+        return any(sign in text for sign in caller.signs)
+
+    callers, text = [], "\n".join(records)
     for caller in CALLERS:
         status, allele_filters = (key if has(key) else "" for key in (caller.status, caller.allele_filters))
-        signs = (*caller.signs, *filter(None, [caller.unfiltered]))
-        if status or allele_filters or any(sign in header or sign in records for sign in signs):
+        if status or allele_filters or is_signed(caller):
             flag = caller.somatic_flag
-            flagged = flag and (f"ID={flag}," in header or ":HSS" in records or fields.flag(flag).any())
-            callers.append(
-                caller._replace(status=status, allele_filters=allele_filters, somatic_flag=flag * bool(flagged))
-            )
+            if flag and not (f"ID={flag}," in header or fields.flag(flag).any()):
+                flag = ""
+            callers.append(caller._replace(status=status, allele_filters=allele_filters, somatic_flag=flag))
     return callers
 
 
