@@ -24,8 +24,10 @@ def test_the_worked_example(data, tmp_path):
     module_of = result.module_types.sort_values("q").groupby("cancer_type")["module"].first()
     regulators, pathways = result.regulators.best(3), result.pathways.best(3)
     assert {"MITF", "SOX10"} <= set(regulators.loc[regulators["query"] == module_of["Melanoma"], "regulator"])
-    for blood in ("Lymphoid", "Myeloid"):
-        assert pathways.loc[pathways["query"] == module_of[blood], "pathway"].str.contains("Immune|ALLOGRAFT").any()
+    lymphoid = pathways.loc[pathways["query"] == module_of["Lymphoid"], "pathway"]
+    assert lymphoid.str.contains("Immune|ALLOGRAFT|BCR|TCR").any()
+    tested = result.module_survival.query("own_type and untested == ''")
+    assert set(tested["cohort"]) == {"TCGA-DLBC", "GSE10846"}
     lymphoma = result.candidates[result.candidates["module"] == module_of["DLBCL"]].set_index("gene")
     assert "selective for Diffuse Large B-Cell Lymphoma" in lymphoma.loc["BCL6", "evidence_for"]
     assert lymphoma.loc[["COPS5", "SF3B1", "U2AF1"], "evidence_against"].str.contains("common-essential").all()

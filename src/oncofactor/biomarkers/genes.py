@@ -15,7 +15,7 @@ from oncofactor.tables.columns import column_key
 
 log = logger(__name__)
 
-UNRESOLVED = ("ambiguous", "spreadsheet date", "mouse", "unknown")
+UNRESOLVED = ("ambiguous", "spreadsheet date", "not human", "unknown")
 
 # How the headers start in HGNC's complete set and in its custom download. Later kinds take precedence.
 _HEADERS = {
@@ -119,7 +119,7 @@ class GeneNames:
                 return found
         if self._look_up(plain)[1]:
             return plain, "ambiguous"
-        return plain, "spreadsheet date" if _DATE.fullmatch(plain) else "mouse" if _MOUSE.fullmatch(
+        return plain, "spreadsheet date" if _DATE.fullmatch(plain) else "not human" if _MOUSE.fullmatch(
             plain
         ) else "unknown"
 

@@ -84,12 +84,17 @@ def judge_dependency(row: Any, selective: pd.DataFrame, types: Collection[str]) 
     if row.call != "selective":
         call = "not common-essential, selectivity unknown" if row.call == "undetermined" else row.call
         return Finding(INCONCLUSIVE, f"{call} (gene effect {row.mean_effect:.2f})", row.mean_effect)
-    own = selective[[any(_same_type(lineage, one) for one in types) for lineage in selective["lineage"]]]
-    best = (own if len(own) else selective).sort_values("lineage_effect").iloc[0]
+    best, is_own = best_lineage(selective, types)
     effects = f"gene effect {best['lineage_effect']:.2f}, against {best['other_effect']:.2f}"
     text = f"selective for {best['lineage']} ({effects})"
-    verdict, text = (FOR, text) if len(own) else (INCONCLUSIVE, f"{text}, which is not this module's type")
+    verdict, text = (FOR, text) if is_own else (INCONCLUSIVE, f"{text}, which is not this module's type")
     return Finding(verdict, text, best["lineage_effect"], best["p"], best["q"])
+
+
+def best_lineage(selective: pd.DataFrame, types: Collection[str]) -> tuple[pd.Series, bool]:
+    """The row of the most dependent lineage among `types`, or else among all, and whether it is one of them."""
+    own = selective[[any(_same_type(lineage, one) for one in types) for lineage in selective["lineage"]]]
+    return (own if len(own) else selective).sort_values("lineage_effect").iloc[0], bool(len(own))
 
 
 def _same_type(lineage: str, cancer_type: str) -> bool:

@@ -7,14 +7,13 @@ import pandas as pd
 
 from oncofactor.biomarkers.genes import GeneNames
 from oncofactor.biomarkers.patients.survival import SurvivalResult, analyse_survival
-from oncofactor.discover.sources import FEWEST_MODULE_GENES, CorrelationSource, mean_z
+from oncofactor.discover.sources import FEWEST_MODULE_GENES, CorrelationSource
 from oncofactor.modules.project import project_samples
 from oncofactor.modules.result import Modules
 from oncofactor.notes import logger, muted
 
 log = logger(__name__)
 
-LEAST_AGREEMENT = 0.5
 COLUMNS = (
     *("cohort", "module", "own_type", "genes", "agreement", "cut", "n_low", "n_high"),
     *("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high", "p", "q"),
@@ -40,16 +39,16 @@ def module_survival(
     names: GeneNames,
     seed: int,
 ) -> ModuleSurvival:
-    """Project a cohort's patients into the modules, and test the scores that follow their modules' genes there."""
+    """Project a cohort's patients into the modules, and test the scores of those with enough measured genes."""
     cohort, values = source.cohort, source.values
     measured = {module: values.index.intersection(genes) for module, genes in module_genes.items()}
     table = pd.DataFrame({"genes": [len(genes) for genes in measured.values()]}, pd.Index(measured, name="module"))
     usable = table.index[table["genes"] >= FEWEST_MODULE_GENES]
     scores = _scores(modules, block, values, names)[usable] if len(usable) else pd.DataFrame()
     varying = scores.columns[scores.std() > 0]
-    agreement = {module: scores[module].corr(mean_z(values.loc[measured[module]])) for module in varying}
+    agreement = {module: scores[module].corr(source.mean_of(measured[module])) for module in varying}
     table["agreement"] = pd.Series(agreement, dtype=float)
-    tested, result = table.index[table["agreement"] >= LEAST_AGREEMENT].tolist(), None
+    tested, result = varying.tolist(), None
     if tested and cohort.survival:
         with muted():  # The test of single genes has said who is left out.
             options = {"where": cohort.where, "patient": cohort.patient, "seed": seed, **cohort.survival}
@@ -58,11 +57,11 @@ def module_survival(
     table = table.assign(cohort=cohort.name, own_type=table.index.isin(own_type)).reset_index().reindex(columns=COLUMNS)
     reasons = [
         (table["genes"] < FEWEST_MODULE_GENES, "too few of its genes were measured"),
-        (~(table["agreement"] >= LEAST_AGREEMENT), "its score does not follow its genes in these patients"),
         (table["p"].isna(), "its scores give no two groups" if cohort.survival else "the cohort has no survival"),
     ]
     table["untested"] = pd.Series("", table.index, dtype=object).case_when(reasons)
-    table = table.astype({"n_low": "Int64", "n_high": "Int64"}).sort_values(["p", "module"], ignore_index=True)
+    table = table.astype({"n_low": "Int64", "n_high": "Int64"})
+    table = table.sort_values(["own_type", "p", "module"], ascending=[False, True, True], ignore_index=True)
     return ModuleSurvival(cohort.name, scores, table, result)
 
 

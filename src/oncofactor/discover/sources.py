@@ -26,11 +26,6 @@ LARGEST_PANEL = 100  # A cohort with only a few chosen genes need share none wit
 _MODULE_SCORE = "module score"
 
 
-def mean_z(values: pd.DataFrame) -> pd.Series:
-    """Each patient's mean z-score over the genes, from genes by patients."""
-    return ((values.T - values.T.mean()) / values.T.std()).mean(axis=1)
-
-
 class Source(ABC):
     """One kind of evidence from one data set, for the modules of its `cancer_type`, or for all if that is None."""
 
@@ -78,6 +73,19 @@ class CorrelationSource(Source):
             )
         self.values = pd.DataFrame(picked.values, index=picked.genes, columns=table.columns[patients.positions])
         self.values = self.values[self.values.std(axis=1) > 0]
+        self._z = self.values.sub(self.values.mean(axis=1), axis=0).div(self.values.std(axis=1), axis=0)
+        self._sums, self._counts = self._z.sum(), self._z.count()
+
+    def mean_of(self, genes: pd.Index) -> pd.Series:
+        """Each patient's mean z-score over `genes`, less what the mean over all other genes predicts of it.
+
+        Most genes rise and fall with a sample's quality, so the plain mean would go with almost any candidate.
+        """
+        own = self._z.loc[genes]
+        mean, others = own.mean(), (self._sums - own.sum()) / (self._counts - own.count())
+        if len(self._z) - len(genes) < max(len(genes), LARGEST_PANEL):
+            return mean
+        return mean - others * mean.cov(others) / others.var()
 
     def examine(self, candidates: pd.DataFrame, module_genes: Mapping[str, list[str]]) -> Iterator[Finding]:
         for module, rows in candidates.groupby("module", sort=False):
@@ -85,7 +93,7 @@ class CorrelationSource(Source):
             present = self.values.index.intersection(rows["gene"])
             found = {}
             if len(present) and len(genes) >= FEWEST_MODULE_GENES:
-                self.module_means[module] = mean_z(self.values.loc[genes])
+                self.module_means[module] = self.mean_of(genes)
                 found = self._correlate(present, self.module_means[module])
             for row in rows.itertuples():
                 if row.gene in found:
@@ -138,12 +146,16 @@ class SurvivalSource(Source):
 
 
 class DependencySource(Source):
-    """Whether cell lines of the module's type, or all lines, need the candidate; the FDR is over the whole screen."""
+    """Whether cell lines of the module's type, or all lines, need the candidate; the FDR is over the whole screen.
+
+    `lineages` has the lineage that each finding of selectivity is about, by gene and module.
+    """
 
     kind = "dependency"
 
     def __init__(self, screen: Screen, names: GeneNames) -> None:
         self.name = screen.name
+        self.lineages: dict[tuple[str, str], str] = {}
         self.result = classify_dependencies(screen.effects, screen.models, names=names)
         table = self.result.table
         self.common_essential = set(table.loc[table["call"] == "common-essential", "gene"])
@@ -152,7 +164,9 @@ class DependencySource(Source):
         table, selective = self.result.table.dropna(subset="mean_effect"), self.result.selective
         found = {row.gene: row for row in table[table["gene"].isin(candidates["gene"])].itertuples()}
         lineages = dict(list(selective[selective["gene"].isin(list(found))].groupby("gene")))
-        for gene, types in zip(candidates["gene"], candidates["types"], strict=True):
+        for gene, module, types in candidates[["gene", "module", "types"]].itertuples(index=False):
+            if gene in lineages:
+                self.lineages[gene, module] = evidence.best_lineage(lineages[gene], types)[0]["lineage"]
             if gene in found:
                 yield evidence.judge_dependency(found[gene], lineages.get(gene, selective), types)
             else:

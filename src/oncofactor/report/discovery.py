@@ -7,19 +7,16 @@ from matplotlib.figure import Figure
 
 from oncofactor.discover.discovery import Discovery
 from oncofactor.discover.evidence import ABSENT, AGAINST, FOR, INCONCLUSIVE, KINDS, MIXED
-from oncofactor.discover.sources import Source
-from oncofactor.report.biomarkers.enrichment import enrichment_map, pathway_title
-from oncofactor.report.biomarkers.knockout import competition_figure, dependency_figure
-from oncofactor.report.biomarkers.subnetworks import add_subnetwork
-from oncofactor.report.biomarkers.survival import survival_figure
+from oncofactor.report.biomarkers.candidates import SHOWN, TERMS, add_gene_views
+from oncofactor.report.biomarkers.enrichment import enrichment_map, reported_rows, shown_columns
+from oncofactor.report.biomarkers.sketches import survival_sketch
+from oncofactor.report.biomarkers.survival import forest_figure
+from oncofactor.report.biomarkers.terms import ENRICHMENT
 from oncofactor.report.figures import GREY, PALETTE, label, new_figure, styled
-from oncofactor.report.modules.figures import stability_figure
-from oncofactor.report.modules.maps import draw_module
 from oncofactor.report.page import Page
 
 ROWS_IN_FIGURE = 30
-CURVES_PER_COHORT = 2
-PATHWAYS_PER_MODULE = 5
+PATHWAYS_PER_MODULE = 25
 
 _MARKS = {
     FOR: {"marker": "P", "color": PALETTE[0], "s": 80},
@@ -28,43 +25,59 @@ _MARKS = {
     INCONCLUSIVE: {"marker": "o", "facecolors": "white", "edgecolors": "#555555", "s": 35},
     ABSENT: {"marker": "_", "color": GREY, "s": 15},
 }
-_READABLE = ["gene", "score", "evidence_for", "evidence_against"]
+_SURVIVAL = ["cohort", "module", "own_type", "genes", "agreement", "hazard_ratio", "q", "untested"]
 
 
 def discovery_report(result: Discovery) -> Page:
-    """The report of `discover_biomarkers`."""
-    candidates, leaders = result.candidates, result.leaders()
-    page = Page(result.title, result.describe())
-    facts = {
-        "Modules": result.headline()["k"],
-        "With a supported candidate": len(leaders),
-        "Candidates": len(candidates),
-    }
-    page.facts(facts | {f"{kind.title()} sources": _supplied(result, kind) for kind in KINDS[1:]})
+    """The report of `discover_biomarkers`.
+
+    Parameters
+    ----------
+    result : Discovery
+        What to show.
+
+    Returns
+    -------
+    Page
+    """
+    page = Page(result.title, result.describe(), TERMS)
+    facts = {"Modules": result.headline()["k"], "Genes examined": result.candidates["gene"].nunique()}
+    page.facts(facts | {f"Data sets with {kind} evidence": _informative(result, kind) for kind in KINDS[1:]})
+    _add_candidates(page, result)
+    survival = result.module_survival
+    _add_module_survival(page, result, survival)
+    if result.pathways is not None and len(result.pathways.significant()):
+        caption = "The best pathways of each module that has any."
+        page.section("Pathways").figure("pathways", partial(enrichment_map, result.pathways), caption)
+    _add_modules(page, result, survival)
+    add_gene_views(page, result)
+    return page
+
+
+def _informative(result: Discovery, kind: str) -> str:
+    """How many of the data sets of a kind said anything of any candidate."""
+    given = sum(source.kind == kind for source in result.sources)
+    found = result.evidence.loc[(result.evidence["kind"] == kind) & (result.evidence["verdict"] != ABSENT), "source"]
+    return f"{found.nunique()} of {given}" if given else "none given"
+
+
+def _add_candidates(page: Page, result: Discovery) -> None:
     page.section(
         "Candidates",
-        "A candidate is a regulator of a module's genes, or a gene that the study names. Its score is the number of "
-        "kinds of evidence for it, less the number against. Cohorts and knockouts count only for modules of their own "
-        "cancer type, so compare scores within a module; evidence that is absent counts neither way.",
+        "A module is a group of genes, mutations and drugs that are high in the same samples. A candidate is a gene "
+        "that could control a module's genes, or one that the study names. Each is a lead for an experiment, not a "
+        "proven biomarker. Patients and knockouts count only for modules of their own cancer type, so compare scores "
+        "within a module. Click a gene or a module for all that is known of it.",
     )
-    if len(leaders):
-        caption = "The best supported candidates, up to three of each module."
+    if len(leaders := result.leaders()):
+        caption = "The candidates that the networks support, up to three of each module, and each kind of evidence."
         page.figure("evidence", partial(evidence_figure, result), caption)
-        page.table(leaders[["module", "cancer_type", *_READABLE]], "Each module's leader.", rows=10, link="candidates-")
-    by_score = candidates.sort_values(["score", "p"], ascending=[False, True])
-    page.table(by_score[["module", "rank", "gene", "score", *KINDS, "depth", "q", "z"]], "Every candidate.", rows=10)
-    _add_requested(page, result)
-    page.section(
-        "Evidence", "What each source says of each candidate. The figures show findings for one, and named genes."
+        show = ["gene", "module", "cancer_type", "score", "evidence_for", "evidence_against"]
+        page.table(leaders, "Each module's leading candidate.", name="leaders", show=show, rows=5)
+    candidates = result.candidates
+    page.table(
+        candidates, "Every candidate.", name="candidates", show=SHOWN, keywords=candidates["cancer_type"], rows=10
     )
-    found = by_score[["module", "gene"]].merge(result.evidence[result.evidence["verdict"] != ABSENT])
-    page.table(found.iloc[:, :6], "evidence.tsv also says what is absent, and why.", rows=10)
-    for source in result.sources:
-        _add_figures(page, source, result)
-    if result.pathways is not None and len(result.pathways.significant()):
-        page.section("Pathways").svg("pathways", enrichment_map(result.pathways), "Each module's best pathways.")
-    _add_modules(page, result)
-    return page
 
 
 @styled
@@ -96,64 +109,46 @@ def evidence_figure(result: Discovery) -> Figure:
     return figure
 
 
-def _supplied(result: Discovery, kind: str) -> int | str:
-    return sum(source.kind == kind for source in result.sources) or ABSENT
-
-
-def _add_requested(page: Page, result: Discovery) -> None:
-    """Each gene that the study names, in the module where most is known of it, and then where it does best."""
-    rows = result.candidates[result.candidates["requested"]]
-    if len(rows):
-        known = (rows[list(KINDS)] != ABSENT).sum(axis=1)
-        rows = rows.assign(known=known).sort_values(
-            ["gene", "known", "score", "p"], ascending=[True, False, False, True]
-        )
-        shown = rows.drop_duplicates("gene")[["gene", "module", "cancer_type", *_READABLE[1:]]]
-        page.table(shown, "The genes that the study names, each in the module with most evidence on it.")
-
-
-def _add_figures(page: Page, source: Source, result: Discovery) -> None:
-    found = result.evidence[(result.evidence["source"] == source.name) & (result.evidence["kind"] == source.kind)]
-    found = found[found["verdict"] != ABSENT]
-    if found.empty:
+def _add_module_survival(page: Page, result: Discovery, survival: pd.DataFrame) -> None:
+    if survival["p"].isna().all():
         return
-    requested = result.candidates.loc[result.candidates["requested"], "gene"].unique().tolist()
-    shown = list(dict.fromkeys([*found.loc[found["verdict"] == FOR].sort_values("p")["gene"], *requested]))
-    shown = [gene for gene in shown if gene in set(found["gene"])]
-    if source.kind == "survival":
-        for gene in shown[:CURVES_PER_COHORT]:
-            caption = f"{source.name}: survival by the expression of {gene}."
-            page.figure(f"survival_{source.name}_{gene}", partial(survival_figure, source.result, gene), caption)
-    elif source.kind == "knockout":
-        caption = f"{source.name}: the share of cells with each guide, relative to the first day and the control."
-        page.figure(f"knockout_{source.name}", partial(competition_figure, source.result), caption)
-    elif source.kind == "dependency" and source.result.effects.shape[1] and shown:
-        caption = f"{source.name}: gene effect in each cell line, for selective and named candidates."
-        page.figure(f"dependency_{source.name}", partial(dependency_figure, source.result, shown), caption)
+    page.section(
+        "Modules and survival",
+        "Each patient gets a score for each module, from the expression of all the genes that the cohort shares with "
+        "the blocks. A module of another cancer type may go with survival because it measures the normal cells in "
+        "a tumour.",
+    )
+    tested = survival.dropna(subset="p").sort_values(["own_type", "p"], ascending=[False, True]).head(15)
+    names = [f"{row.module} in {row.cohort}{' (own type)' * row.own_type}" for row in tested.itertuples()]
+    caption = "Modules of each cohort's own type, then the best of the others, with 95% intervals."
+    page.figure("module_survival", partial(forest_figure, tested, names), caption)
+    page.table(survival, name="module_survival", show=_SURVIVAL, rows=10)
 
 
-def _add_modules(page: Page, result: Discovery) -> None:
+def _add_modules(page: Page, result: Discovery, survival: pd.DataFrame) -> None:
     modules = result.modules
     types = result.module_types.groupby("module")["cancer_type"].agg("; ".join)
-    page.section("Modules", modules.describe())
-    page.table(modules.summary.join(types).dropna(axis=1, how="all"), "The strongest members in each block.", rows=5)
-    caption = "Agreement between the restarts, and the objective of each."
-    page.figure("stability", partial(stability_figure, modules), caption)
-    page.section(
-        "Module by module", "The modules with a candidate that the networks support, the best supported first."
-    )
-    pathways = None if result.pathways is None else result.pathways.significant()
-    for subnetwork in result.subnetworks:
-        module = subnetwork.query
-        rows = result.candidates[result.candidates["module"] == module]
-        page.section(f"{module}  {rows['cancer_type'].iloc[0]}", anchor=f"candidates-{module}", level=3)
-        if pathways is not None and len(best := pathways[pathways["query"] == module].head(PATHWAYS_PER_MODULE)):
-            page.text(
-                "Pathways: "
-                + "; ".join(f"{pathway_title(row.pathway)} (q = {row.q:.1g})" for row in best.itertuples())
-                + "."
+    table = modules.summary.join(types).join(result.leaders().set_index("module")["gene"])
+    show = [name for name in ("name", "verdict", "cancer_type", "gene", "samples", "features") if name in table]
+    members = modules.members.groupby("module")["feature"].agg(lambda names: " ".join(map(str, names)))
+    page.section("Modules", modules.describe().partition("\n")[0])
+    page.table(table, name="module_overview", show=show, keywords=members.reindex(table.index, fill_value=""), rows=10)
+    views = page.views("module", table.index, columns=["module", "query"], titles=types.to_dict())
+    views.heading("Candidates").table(result.candidates, "module", name="candidates", show=SHOWN)
+    if result.pathways is not None:
+        rows, name, caption = reported_rows(result.pathways, PATHWAYS_PER_MODULE * modules.k)
+        views.heading("Pathways")
+        views.table(rows, "query", caption, name=name, show=shown_columns(result.pathways), terms=ENRICHMENT, rows=5)
+    if result.cohorts:
+        views.heading("In patients").table(survival, "module", name="module_survival", show=_SURVIVAL)
+        views.figures(
+            (
+                row.module,
+                f"survival_{cohort.cohort}_{row.module}",
+                partial(survival_sketch, cohort.result, row.module, f"{row.module} in {cohort.cohort}"),
+                f"Survival by the module's score: hazard ratio {row.hazard_ratio:.2f}, FDR {row.q:.2g}.",
             )
-        page.table(rows[_READABLE], rows=5)
-        heat_map = draw_module(modules, module, modules.members[modules.members["module"] == module])
-        page.svg(module, heat_map.encode(), "The strongest members of each block, in samples of falling score.")
-        add_subnetwork(page, subnetwork)
+            for cohort in result.cohorts
+            if cohort.result is not None
+            for row in cohort.table.dropna(subset="p").itertuples()
+        )

@@ -153,3 +153,8 @@ def test_every_row_of_a_list_is_accounted_for_in_any_order(tmp_path, seed):
     queries = read_queries(write(tmp_path, "\n".join(genes)))
     assert sorted(queries.genes["gene"]) == ["7157", "P", "T", "TP53", "TP53"]
     assert queries.records[["outcome", "rows"]].to_numpy().tolist() == [["used", 5], ["no gene name", 2]]
+
+
+def test_a_quote_in_a_gmt_never_joins_lines(tmp_path):
+    text = 'S\t"5 prime\tA\tB\nT\t3 prime"\tC\n"U, saved by Excel"\tx\tD\n'
+    assert read_gene_sets(write(tmp_path, text)) == {"S": ["A", "B"], "T": ["C"], "U, saved by Excel": ["D"]}

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,12 @@ class NetworkResult(EnrichmentResult):
     network: Network
     names: GeneNames
 
-    @property
+    @cached_property
+    def query_rows(self) -> dict[str, np.ndarray]:
+        """The positions of each query's rows in `table`."""
+        return self.table.groupby("query").indices
+
+    @cached_property
     def path_kind(self) -> str:
         """The kind of edge that causal paths follow."""
         return SIGNALLING if (self.network.edges["kind"] == SIGNALLING).any() else TRANSCRIPTION
@@ -103,7 +109,7 @@ def extract_subnetwork(result: NetworkResult, gene: str, query: str | None = Non
         raise InputError(f"There is no query {query!r}. Choose from {examples(result.matched.names)}.")
     directions = members[members["query"] == query].set_index("gene")["direction"]
     acted_on = {*near["target"], *near.loc[near["kind"] == INTERACTION, "source"]} - {candidate}
-    regulators = _regulators(result.table[result.table["query"] == query], candidate, acted_on)
+    regulators = _regulators(result.table.iloc[result.query_rows.get(query, [])], candidate, acted_on)
     genes = partners.intersection(directions.index).union(*(set(listed.split(",")) for listed in regulators))
     relays = _relays(result, near, candidate, set(regulators.index) - acted_on, set(directions.index))
     roles = dict.fromkeys(sorted(genes), "gene") | dict.fromkeys(sorted(relays), "relay")
@@ -148,6 +154,8 @@ def _relays(
     result: NetworkResult, near: pd.DataFrame, candidate: str, distant: set[str], members: set[str]
 ) -> set[str]:
     """One gene between the candidate and each distant regulator; one of the query, or one that serves many, first."""
+    if not distant:
+        return set()
     edges = pd.concat([near, result.network.touching(distant)])
     edges = edges[(edges["kind"] == result.path_kind) & (edges["weight"] != 0)]
     last = edges[

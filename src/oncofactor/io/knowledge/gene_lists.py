@@ -101,7 +101,7 @@ def read_gene_sets(path: PathLike) -> dict[str, list[str]]:
 
 def _set_lines(path: PathLike) -> Iterator[tuple[int, list[str]]]:
     """The number and the cells of each line that is not blank or a comment."""
-    for records in read_records(path, ("#",)):
+    for records in read_records(path, ("#",), quotes=False):
         for line, row in zip(records.lines.tolist(), records.rows.to_pylist(), strict=True):
             cells = [cell.strip() for cell in row]
             if not any(cells) or cells[0].startswith("#"):
@@ -205,7 +205,11 @@ def _read_columns(path: Path, names: Iterable[str]) -> pd.DataFrame:
 
 def _first_rows(path: PathLike) -> list[list[str]]:
     """Some rows from the top of a file, less comments and empty cells."""
-    rows = (row.as_py() for records in itertools.islice(read_records(path, ("#",)), 1) for row in records.rows[:50])
+    rows = (
+        row.as_py()
+        for records in itertools.islice(read_records(path, ("#",), quotes=False), 1)
+        for row in records.rows[:50]
+    )
     cells = ([text for cell in row if (text := cell.strip())] for row in rows)
     return [row for row in cells if row and not row[0].startswith("#")]
 

@@ -9,33 +9,58 @@ from matplotlib.figure import Figure
 
 from oncofactor.biomarkers.patients.correlation import CorrelationResult
 from oncofactor.report.biomarkers.survival import add_left_out
+from oncofactor.report.biomarkers.terms import CORRELATION
 from oncofactor.report.figures import DIVERGING, PALETTE, heat_map, label, new_figure, styled
 from oncofactor.report.page import Page
 
 MOST_SCATTERS = 9
+MOST_ROWS = 60_000
 MOST_MAPPED_GENES = 40
 
 
 def correlation_report(result: CorrelationResult) -> Page:
-    """Scatter plots of the leading pairs, a heat map where there are more, and the table of all."""
+    """Scatter plots of the leading pairs, a heat map where there are more, and the table of all.
+
+    Parameters
+    ----------
+    result : CorrelationResult
+        What to show.
+
+    Returns
+    -------
+    Page
+    """
     figures, leading = result.headline(), result.leading()
-    page = Page("Correlation between genes", result.describe().partition("\n")[0])
+    page = Page("Correlation between genes", result.describe(), CORRELATION)
     page.facts({"Patients": figures["n_patients"], "Pairs": figures["n_pairs"], "At FDR 5%": figures["n_significant"]})
     if len(leading):
-        caption = "Each point is a patient, on the scale of the input. The line is the least-squares fit."
+        caption = "Each point is a patient, on the scale of the input. The line is the best straight fit."
         page.section("Scatter plots").figure("scatter", partial(correlation_figure, result), caption)
     if len(leading) > MOST_SCATTERS and leading["gene"].nunique() > 1 and leading["partner"].nunique() > 1:
         caption = "The genes of the leading pairs. A pair is tested once, and no gene with itself."
         page.figure("correlations", partial(_map, leading), caption)
-    page.section("All pairs").table(
-        result.table, "r with its 95% interval; q is the FDR among the pairs of one method."
-    )
+    table, name, caption = result.table, "correlations", "Best first. The FDR is among the pairs of one method."
+    if len(table) > MOST_ROWS:
+        table, name = table.groupby("method", sort=False).head(MOST_ROWS // 3), "best_correlations"
+        caption = f"The best {MOST_ROWS // 3:,} pairs by each method; correlations.tsv has all."
+    trust = "Genes may go together because both follow something else, such as the share of tumour cells in a sample."
+    page.section("All pairs", trust).table(table, caption, name=name)
     return add_left_out(page, result.samples)
 
 
 @styled
 def correlation_figure(result: CorrelationResult) -> Figure:
-    """Scatter plots of the leading pairs of genes."""
+    """Scatter plots of the leading pairs of genes.
+
+    Parameters
+    ----------
+    result : CorrelationResult
+        What to draw.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     pairs = result.leading().head(MOST_SCATTERS)
     columns = 2 if len(pairs) == 4 else min(len(pairs), 3)
     rows = -(-len(pairs) // columns)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,8 @@ import pandas as pd
 
 from oncofactor.biomarkers.enrichment.result import SIGNIFICANT_Q, EnrichmentResult
 from oncofactor.biomarkers.genes import UNRESOLVED
+from oncofactor.report.biomarkers.terms import ENRICHMENT, GENE_COUNTS
+from oncofactor.report.drawing import Drawing
 from oncofactor.report.figures import DIVERGING, GREY, labels, new_figure, styled
 from oncofactor.report.page import Page
 
@@ -20,53 +23,60 @@ if TYPE_CHECKING:
     from oncofactor.biomarkers.enrichment.regulators import RegulatorResult
     from oncofactor.biomarkers.enrichment.subnetworks import Subnetwork
 
-ROWS_IN_REPORT = 2000
+ROWS_IN_REPORT = 10_000
 ROWS_IN_FIGURE = 20
 QUERIES_IN_FIGURE = 40
-GENES_IN_CELL = 6
 _LARGEST_Z = 4
+_CELL = 15
 _LARGEST_EVIDENCE = 10
 _BLUES = np.array([(247, 251, 255), (107, 174, 214), (8, 48, 107)])
 
 
 def pathway_report(result: PathwayResult) -> Page:
-    """The report of `find_pathways`."""
-    page = _start("Pathways", result)
-    page.section(
-        "Table",
-        "p is Fisher's one-sided test against the universe, and q its false discovery rate within the query. z is "
-        "positive where a set's genes go up more often than the query's do; it does not know which genes inhibit.",
-    )
-    columns = ["query", "pathway", "overlap", "size", "enrichment", "p", "q", "z", "state", "genes"]
-    return _finish(page.table(_listed(result, columns), "The best rows of each query; pathways.tsv has all."), result)
+    """The report of `find_pathways`.
+
+    Parameters
+    ----------
+    result : PathwayResult
+        What to show.
+
+    Returns
+    -------
+    Page
+    """
+    page = _start("Pathways", result, "A pathway is significant if it shares more genes with a list than chance would.")
+    return _finish(_add_tests(page, result), result)
 
 
 def regulator_report(result: RegulatorResult, subnetworks: Sequence[Subnetwork] | None = None) -> Page:
-    """The report of `find_regulators`, with `subnetworks` drawn (default: the result's own)."""
-    from oncofactor.report.biomarkers.subnetworks import add_subnetwork
+    """The report of `find_regulators`.
 
-    page = _start("Upstream regulators", result)
-    page.section(
-        "Table",
-        "p_overlap is Fisher's test, which favours regulators of well-studied genes; p_hub corrects that. p joins "
-        "p_hub with whether the targets move together and whether the regulator is in the query itself, and q is its "
-        "false discovery rate within the query and depth. z is positive for a regulator that looks activated. At "
-        "depth 2 and 3, a gene acts via the regulators listed.",
+    Parameters
+    ----------
+    result : RegulatorResult
+        What to show.
+    subnetworks : list of Subnetwork, optional
+        Those to draw; by default the result's own.
+
+    Returns
+    -------
+    Page
+    """
+    from oncofactor.report.biomarkers.subnetworks import (  # Pathways need no SciPy.
+        subnetwork_caption,
+        subnetwork_drawing,
     )
-    columns = ["query", "regulator", "depth", "p", "q", "z", "overlap", "targets", "p_overlap", "p_hub", "in_query"]
-    columns += ["via", "genes"]
-    page.table(_listed(result, columns), "The best rows of each query; regulators.tsv has all.")
+
+    meaning = (
+        "A regulator is significant if more of its known targets are in a list than chance would put there. That makes "
+        "it a hypothesis to test: regulators with the same targets cannot be told apart."
+    )
+    page = _add_tests(_start("Upstream regulators", result, meaning), result)
     if drawn := result.subnetworks if subnetworks is None else subnetworks:
-        page.section("Sub-networks", "Each is also in networks/ as GraphML, whole, for Cytoscape.")
-    for subnetwork in drawn:
-        add_subnetwork(page.section(f"{subnetwork.candidate} in {subnetwork.query}", level=3), subnetwork)
+        page.section("Sub-networks", "Each is also in the folder networks as GraphML, whole, for Cytoscape.")
+    for one in drawn:
+        page.figure(f"network_{one.stem}", partial(subnetwork_drawing, one), subnetwork_caption(one))
     return _finish(page, result)
-
-
-def shorten_list(genes: str) -> str:
-    """A list joined by commas, with spaces so that it wraps, and cut after the first few."""
-    listed = genes.split(",")
-    return ", ".join(listed[:GENES_IN_CELL]) + (" …" if len(listed) > GENES_IN_CELL else "")
 
 
 def pathway_title(name: str) -> str:
@@ -74,47 +84,77 @@ def pathway_title(name: str) -> str:
     return name.partition("%WikiPathways")[0].replace("_", " ")
 
 
-def _start(title: str, result: EnrichmentResult) -> Page:
+def reported_rows(result: EnrichmentResult, most: int = ROWS_IN_REPORT) -> tuple[pd.DataFrame, str, str]:
+    """The result's table, or each query's best rows of a long one, with its name and its caption."""
+    name = f"{result.subject}s"
+    if len(result.table) <= most:
+        return result.table, name, "Every test, best first."
+    each = max(most // len(result.queries), 5)
+    return result.best(each), f"best_{name}", f"The best {each:,} of each list, at most; {name}.tsv has every test."
+
+
+def shown_columns(result: EnrichmentResult) -> list[str]:
+    """The columns that say most, less those that say nothing in this result."""
+    table = result.table
+    if result.subject == "pathway":
+        columns = ["pathway", "q", "overlap", "size", "enrichment"]
+    else:
+        columns = ["regulator", "q", "overlap", "targets", *["depth", "via"] * bool((table["depth"] > 1).any())]
+    return ["query"] * (len(result.queries) > 1) + columns + ["state"] * bool(table["z"].notna().any()) + ["genes"]
+
+
+def _trust(result: EnrichmentResult) -> str:
+    if result.matched.coexpression is not None:
+        return "Chance here allows for genes that rise and fall together in these samples."
+    if result.matched.measured is None:
+        return "The measured genes were not given, so a pathway or regulator of the tissue itself may stand out."
+    return "Chance here is a random choice among the measured genes."
+
+
+def _start(title: str, result: EnrichmentResult, meaning: str) -> Page:
     queries, counts = result.queries, result.matched.name_counts()
-    facts = {"Queries": len(queries), "Genes tested" + " (median)" * (len(queries) > 1): queries["tested"].median()}
-    facts |= {"Universe": queries["universe"].max(), "Rows at FDR 5%": len(result.significant())}
-    unresolved = counts["unresolved_gene_names"]
-    facts["Names not resolved"] = (
-        "no HGNC table" if unresolved is None else f"{unresolved:,} of {counts['gene_names']:,}"
-    )
-    page = Page(title, result.describe()).facts(facts)
+    facts: dict[str, object] = {"Gene lists": len(queries)} if len(queries) > 1 else {}
+    facts |= {"Genes tested" + " (median)" * (len(queries) > 1): int(queries["tested"].median())}
+    facts |= {"Out of": queries["universe"].max()}
+    if (unresolved := counts["unresolved_gene_names"]) is not None:
+        facts["Names not recognised"] = f"{unresolved:,} of {counts['gene_names']:,}"
+    page = Page(title, result.describe(), ENRICHMENT).facts(facts)
     if len(queries) == 1 and len(result.best(1)):
-        caption = "The best rows. The dot's area is the overlap; a hollow dot is not significant at an FDR of 5%."
-        page.section("Overview").figure(f"{result.subject}s", lambda: _dot_plot(result), caption)
+        caption = "The best ones, with the number of shared genes. A hollow dot is not significant at an FDR of 5%."
+        page.figure(f"{result.subject}s", partial(_dot_plot, result), caption)
     elif len(result.significant()):
-        caption = f"The best {result.subject}s of the most significant queries, up to {QUERIES_IN_FIGURE}."
-        page.section("Overview").svg(f"{result.subject}s", enrichment_map(result), caption)
+        caption = f"The best {result.subject}s of the lists that have any, up to {QUERIES_IN_FIGURE} lists."
+        page.figure(f"{result.subject}s", partial(enrichment_map, result), caption)
+    return page.text(f"{meaning} {_trust(result)}")
+
+
+def _add_tests(page: Page, result: EnrichmentResult) -> Page:
+    table, name, caption = reported_rows(result)
+    show = shown_columns(result)
+    page.section(f"{result.subject.title()}s").table(table, caption, name=name, show=show)
+    if len(result.queries) > 1:
+        views = page.views("list", result.matched.names, columns=["query"])
+        views.facts(result.queries, "query", show=["genes", "tested"], terms=GENE_COUNTS)
+        views.table(table, "query", caption, name=name, show=show)
     return page
 
 
 def _finish(page: Page, result: EnrichmentResult) -> Page:
-    page.section("Genes", "A gene is tested if it is in the universe.").table(result.queries, rows=10)
+    page.section("What was tested").table(result.queries, name="queries", terms=GENE_COUNTS, rows=10)
     spellings = result.matched.spellings
     if len(lost := spellings[spellings["match"].isin(UNRESOLVED)]):
-        page.table(lost[["name", "match"]].head(ROWS_IN_REPORT), "Names that HGNC does not resolve.", rows=10)
+        caption = "Names that are not in the HGNC table."
+        page.table(lost, caption, name="unresolved_names", show=["name", "match"], terms=GENE_COUNTS, rows=5)
+    if len(result.records):
+        page.table(result.records, "The rows of each input.", name="records", terms=GENE_COUNTS, rows=10)
     return page
-
-
-def _listed(result: EnrichmentResult, columns: list[str]) -> pd.DataFrame:
-    rows = result.best(max(ROWS_IN_REPORT // len(result.queries), 5))[columns]
-    lists = {name: rows[name].map(shorten_list) for name in ("via", "genes") if name in rows}
-    rows = rows.assign(**lists, **{result.subject: _titles(rows, result.subject)})
-    unused = [name for name in ("query", "depth", "via") if name in rows and rows[name].nunique() == 1 < len(rows)]
-    rows = rows.drop(columns=unused)
-    if "via" in rows:
-        rows["genes"] = ("via " + rows["via"]).where(rows.pop("via") != "", rows["genes"])
-    return rows
 
 
 def _titles(rows: pd.DataFrame, subject: str) -> list[str]:
     return [pathway_title(name) if subject == "pathway" else name for name in rows[subject].tolist()]
 
 
+@styled
 @styled
 def _dot_plot(result: EnrichmentResult) -> Figure:
     rows = result.best(ROWS_IN_FIGURE * 3).drop_duplicates(result.subject).head(ROWS_IN_FIGURE)
@@ -136,16 +176,18 @@ def _dot_plot(result: EnrichmentResult) -> Figure:
     colour = signed if np.isfinite(z).any() else {"color": GREY}
     dots = axes.scatter(evidence[found], places[found], areas[found], edgecolors="black", linewidths=0.6, **colour)
     if colour is signed:
-        figure.colorbar(dots, ax=axes, label="Activation z", shrink=0.6, aspect=20, extend="both")
+        figure.colorbar(dots, ax=axes, label="Switched off (blue) or on (red): z", shrink=0.6, aspect=20, extend="both")
     for place, (x, overlap) in enumerate(zip(evidence, rows["overlap"], strict=True)):
         axes.annotate(str(overlap), (x, place), (9, 0), textcoords="offset points", va="center", fontsize=7)
     axes.set_yticks(places, labels(names, 60))
-    axes.set(xlabel="−log10 p", xlim=(0, 1.15 * max(evidence.max(), 1)), ylim=(len(rows) - 0.3, -0.7))
+    axes.set(
+        xlabel="Strength of evidence (−log10 p)", xlim=(0, 1.15 * max(evidence.max(), 1)), ylim=(len(rows) - 0.3, -0.7)
+    )
     return figure
 
 
-def enrichment_map(result: EnrichmentResult) -> bytes:
-    """A heat map of the best pathways or regulators of each query, as SVG."""
+def enrichment_map(result: EnrichmentResult) -> Drawing:
+    """A heat map of the best pathways or regulators of each query."""
     found, subject = result.significant(), result.subject
     strongest = found.groupby("query", sort=False)["p"].min().nsmallest(QUERIES_IN_FIGURE).index
     queries = [query for query in result.matched.names if query in strongest]
@@ -154,25 +196,32 @@ def enrichment_map(result: EnrichmentResult) -> bytes:
     rows = result.table[result.table["query"].isin(queries) & result.table[subject].isin(best[subject])]
     q = rows.groupby([subject, "query"])["q"].min().unstack().loc[best[subject], queries]
     names, columns = labels(_titles(best, subject), 60), labels(queries)
-    fills = map(_blues, -np.log10(q.to_numpy()) / _LARGEST_EVIDENCE)
-    return Page.render(
-        "enrichment_map.html",
-        rows=list(zip(names, fills, strict=True)),
-        columns=columns,
-        left=_room(names),
-        below=_room(columns),
-        scale=_blues(np.linspace(0, 1, len(_BLUES))),
-        largest=_LARGEST_EVIDENCE,
-    ).encode()
+    left, top = _room(names), _room(columns)
+    across, down = _CELL * len(columns), _CELL * len(names)
+    drawing = Drawing(left + across + 120, top + max(down, 130) + 8)
+    drawing.picture(left, top, across, down, _blues(-np.log10(q.to_numpy()) / _LARGEST_EVIDENCE))
+    rows_found, columns_found = np.nonzero(q.to_numpy() <= SIGNIFICANT_Q)
+    drawing.dots(left + _CELL * (columns_found + 0.5), top + _CELL * (rows_found + 0.5), "#E69F00", 2.2)
+    for place, name in enumerate(names):
+        drawing.text(left - 5, top + _CELL * place + 11, name, "end")
+    for place, name in enumerate(columns):
+        drawing.text(left + _CELL * place + 11, top - 5, name, angle=90)
+    key = left + across + 20
+    drawing.text(key, top + 10, "FDR")
+    drawing.picture(key, top + 20, 12, 80, _blues(np.linspace(1, 0, 40)[:, None]))
+    for y, text in ((28, f"1e-{_LARGEST_EVIDENCE} or less"), (100, "1"), (122, "within 5%")):
+        drawing.text(key + 17, top + y, text, size=10)
+    drawing.dots([key + 6], [top + 119], "#E69F00", 2.2)
+    return drawing
 
 
-def _blues(shares: np.ndarray) -> list[str]:
-    channels = [np.interp(shares, np.linspace(0, 1, len(_BLUES)), channel).astype(int).tolist() for channel in _BLUES.T]
-    return [f"#{bytes(colour).hex()}" for colour in zip(*channels, strict=True)]
+def _blues(shares: np.ndarray) -> np.ndarray:
+    steps = np.linspace(0, 1, len(_BLUES))
+    return np.stack([np.interp(np.nan_to_num(shares), steps, channel) for channel in _BLUES.T], -1).astype(np.uint8)
 
 
-def _room(names: list[str]) -> int:
+def _room(names: list[str]) -> float:
     """The pixels that the longest name takes at most."""
     return 15 + max(
-        sum(6 if "a" <= letter <= "z" else 8 if letter.isascii() else 11 for letter in name) for name in names
+        sum(6.6 if "a" <= letter <= "z" else 8 if letter.isascii() else 11 for letter in name) for name in names
     )

@@ -10,6 +10,8 @@ from matplotlib.lines import Line2D
 
 from oncofactor.biomarkers.knockouts.competition import CompetitionResult
 from oncofactor.biomarkers.knockouts.dependency import DEPENDENT, ESSENTIAL, DependencyResult
+from oncofactor.report.biomarkers.sketches import dependency_sketch
+from oncofactor.report.biomarkers.terms import COMPETITION, DEPENDENCY
 from oncofactor.report.figures import GREY, MARKERS, PALETTE, colours, label, labels, new_figure, styled
 from oncofactor.report.page import Page
 
@@ -17,25 +19,49 @@ MOST_PANELS = 12
 MOST_GUIDES = 8
 MOST_EFFECTS = 40
 MOST_GENES = 20
+MOST_VIEWS = 200
+DEPENDENCY_CAPTION = "Lines below the dashes need the gene."
 
 
 def competition_report(result: CompetitionResult) -> Page:
-    """Time courses, effects with their intervals, and the table."""
-    page = Page("Competition assay", result.describe().partition("\n")[0])
+    """Time courses, effects with their intervals, and the table.
+
+    Parameters
+    ----------
+    result : CompetitionResult
+        What to show.
+
+    Returns
+    -------
+    Page
+    """
+    page = Page("Competition assay", result.describe(), COMPETITION)
     caption = (
         "The share of cells that carry each guide, relative to its first day and to the control. Lines are means and "
         f"points are cultures. At most {MOST_PANELS} cell lines and the {MOST_GUIDES} strongest guides are drawn."
     )
     page.section("Time course").figure("time_course", partial(competition_figure, result), caption)
-    caption = "The slope of each guide's log odds, less the control's, with its 95% interval. Below 0, the cells lose."
+    caption = "How fast each guide's cells are outgrown (below 0), with a 95% interval where there are replicates."
     page.section("Fitness effects").figure("effects", partial(_effects, result.table), caption)
-    shown = result.table.drop(columns=["gene", "error_from", "n_days"])
-    return page.table(shown, "relative_final is the share on the last day, relative as in the time course.")
+    show = ["cell_line", "guide", "call", "effect", "effect_low", "effect_high", "q", "relative_final"]
+    return page.table(result.table, name="knockout", show=show)
 
 
 @styled
 def competition_figure(result: CompetitionResult, gene: str | None = None) -> Figure:
-    """Each cell line's time course, for the strongest guides or for those of one `gene`."""
+    """Each cell line's time course.
+
+    Parameters
+    ----------
+    result : CompetitionResult
+        What to draw.
+    gene : str, optional
+        Draw its guides; by default the strongest are drawn.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     table = result.table if gene is None else result.table[result.table["gene"] == gene]
     guides = sorted(table["effect"].abs().groupby(table["guide"]).max().fillna(0).nlargest(MOST_GUIDES).index)
     lines = table["cell_line"].unique()[:MOST_PANELS]
@@ -77,8 +103,18 @@ def _effects(table: pd.DataFrame) -> Figure:
 
 
 def dependency_report(result: DependencyResult) -> Page:
-    """The leading genes' effects in every cell line, and the tables."""
-    page = Page("Gene dependencies", result.describe().partition("\n")[0])
+    """The leading genes' effects in every cell line, and the tables.
+
+    Parameters
+    ----------
+    result : DependencyResult
+        What to show.
+
+    Returns
+    -------
+    Page
+    """
+    page = Page("Gene dependencies", result.describe(), DEPENDENCY)
     page.facts(result.table["call"].value_counts().to_dict())
     page.text(
         "A gene effect of 0 is no effect and -1 is a typical essential gene; a line depends on a gene below -0.5. A "
@@ -89,17 +125,39 @@ def dependency_report(result: DependencyResult) -> Page:
         caption = "Each grey point is a cell line, and orange points are the lines of the lineage named."
         caption = caption if result.effects.shape[1] else "The mean over all cell lines."
         page.section("Gene effects").figure("gene_effects", partial(dependency_figure, result), caption)
-    shown = result.table.drop(columns=["selective_for", "n_lines", "lineage_share_dependent", "p"])
-    caption = "lineage is the one asked for, or else the one that depends most on the gene."
-    page.section("All genes").table(shown.dropna(axis=1, how="all"), caption)
+    by_lineage = ["lineage", "n_lineage", "lineage_effect", "other_effect", "q"]
+    overall = ["call", "mean_effect", "share_dependent"]
+    show = [name for name in ("gene", *overall, "lineage", *by_lineage[2:]) if result.table[name].notna().any()]
+    page.section("All genes").table(result.table, name="dependencies", show=show)
     if len(result.selective):
-        page.section("Selective dependencies").table(result.selective, "Every lineage that a gene is selective for.")
+        caption = "Every lineage that a gene is selective for."
+        page.section("Selective dependencies")
+        page.table(result.selective, caption, name="selective", show=["gene", *by_lineage])
+        leading = result.table[result.table["call"] == "selective"].head(MOST_VIEWS)
+        views = page.views("gene", leading["gene"], columns=["gene"]).facts(result.table, "gene", show=overall)
+        views.figures(
+            (gene, f"effects_{gene}", partial(dependency_sketch, result, gene, lineage, gene), DEPENDENCY_CAPTION)
+            for gene, lineage in zip(leading["gene"], leading["lineage"], strict=True)
+        )
+        views.table(result.selective, "gene", caption, name="selective", show=by_lineage)
     return page
 
 
 @styled
 def dependency_figure(result: DependencyResult, genes: list[str] | None = None) -> Figure:
-    """The effect of `genes` (default: the leading ones) in each cell line, with the tested lineage picked out."""
+    """Genes' effects in each cell line, with the tested lineage picked out.
+
+    Parameters
+    ----------
+    result : DependencyResult
+        What to draw.
+    genes : list of str, optional
+        By default the leading ones.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     table = result.table if genes is None else result.table[result.table["gene"].isin(genes)]
     table = table.head(MOST_GENES)
     figure, axes = new_figure(8.6, 1.1 + 0.34 * len(table))

@@ -9,18 +9,31 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from oncofactor.biomarkers.patients.survival import SurvivalResult
-from oncofactor.report.figures import GREY, PALETTE, label, labels, new_figure, styled
+from oncofactor.report.biomarkers.sketches import survival_sketch
+from oncofactor.report.biomarkers.terms import SURVIVAL
+from oncofactor.report.figures import GREY, PALETTE, label, labels, new_figure, room_for, styled
 from oncofactor.report.page import Page
 
 MOST_CURVES = 6
+MOST_VIEWS = 100
 MOST_FOREST_ROWS = 25
 MOST_MARKS = 300
 
 
 def survival_report(result: SurvivalResult) -> Page:
-    """Curves of the leading genes, their hazard ratios, and the table of all."""
+    """Curves of the leading genes, their hazard ratios, and the table of all.
+
+    Parameters
+    ----------
+    result : SurvivalResult
+        What to show.
+
+    Returns
+    -------
+    Page
+    """
     figures, tested = result.headline(), result.tested()
-    page = Page("Survival by gene expression", result.describe().partition("\n")[0])
+    page = Page("Survival by gene expression", result.describe(), SURVIVAL)
     names = {"Patients": "n_patients", "Events": "n_events", "Genes tested": "n_genes", "At FDR 5%": "n_significant"}
     page.facts({title: figures[name] for title, name in names.items()})
     if result.cut == "best":
@@ -30,30 +43,56 @@ def survival_report(result: SurvivalResult) -> Page:
             "per standard deviation."
         )
     if len(tested):
-        page.section("Kaplan-Meier curves")
+        page.section(
+            "Survival curves",
+            "Patients are split into those with low and high expression. Curves that part show a link with outcome, "
+            "which need not be a cause.",
+        )
         for gene in tested["gene"].head(MOST_CURVES):
             caption = f"{gene}. Bands are 95% intervals and ticks are censored patients."
             page.figure(f"survival_{gene}", partial(survival_figure, result, gene), caption)
         adjusted = ", adjusted for the covariates" if result.covariates.shape[1] else ""
         caption = f"Hazard ratio per standard deviation of expression, with its 95% interval{adjusted}."
-        page.section("Cox regression").figure("hazard_ratios", partial(_forest, tested.head(MOST_FOREST_ROWS)), caption)
+        best = tested.head(MOST_FOREST_ROWS)
+        page.section("Cox regression").figure(
+            "hazard_ratios", partial(forest_figure, best, best["gene"].tolist()), caption
+        )
         if adjusted:
             leading = tested["gene"].iloc[0]
-            page.table(result.cox(leading), f"The whole model for {leading}. cox.tsv has those of the next genes too.")
-    columns = ["gene", "cut", "n_low", "n_high", "hazard_ratio", "p", "q", "hazard_ratio_per_sd", "cox_p", "cox_q"]
-    page.section("All genes").table(result.table[columns], "Best first. survival.tsv also has the intervals.")
+            page.table(
+                result.cox(leading), f"The whole model for {leading}; cox.tsv has the next genes' too.", name="model"
+            )
+    show = ["gene", "hazard_ratio", "hazard_ratio_low", "hazard_ratio_high", "p", "q", "hazard_ratio_per_sd", "cox_q"]
+    page.section("All genes").table(result.table, "Best first.", name="survival", show=show)
+    if len(tested) > MOST_CURVES:
+        genes, caption = tested["gene"].head(MOST_VIEWS), "Survival of the patients with low and high expression."
+        views = page.views("gene", genes, columns=["gene"]).facts(result.table, "gene", show=["cut", *show[1:6]])
+        views.figures((gene, f"curves_{gene}", partial(survival_sketch, result, gene, gene), caption) for gene in genes)
     return add_left_out(page, result.samples)
 
 
 def add_left_out(page: Page, samples: pd.DataFrame) -> Page:
     """End a report with the samples that were not used, if there are any."""
-    left = samples[samples["left_out"] != ""]
-    return page.section("Samples left out").table(left, rows=10) if len(left) else page
+    if len(left := samples[samples["left_out"] != ""]):
+        page.section("Samples left out").table(left, name="left_out", rows=10)
+    return page
 
 
 @styled
 def survival_figure(result: SurvivalResult, gene: str) -> Figure:
-    """One gene's Kaplan-Meier curves above the numbers at risk."""
+    """One gene's Kaplan-Meier curves above the numbers at risk.
+
+    Parameters
+    ----------
+    result : SurvivalResult
+        What to draw.
+    gene : str
+        One that was tested.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     row = result.table[result.table["gene"] == gene].iloc[0]
     figure, (axes, risk) = new_figure(5.4, 4.1, 2, height_ratios=[6, 1], sharex=True)
     end = result.outcomes["time"].max() or 1.0
@@ -91,8 +130,9 @@ def _draw_curve(axes: Axes, curve: pd.DataFrame, title: str, colour: str, style:
 
 
 @styled
-def _forest(table: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(5.4, 1.0 + 0.22 * len(table))
+def forest_figure(table: pd.DataFrame, names: list[str]) -> Figure:
+    """The hazard ratios per standard deviation of some rows of a survival table."""
+    figure, axes = new_figure(4.8 + room_for(names), 1.0 + 0.22 * len(table))
     rows = np.arange(len(table))
     ratio, low, high = (table[f"hazard_ratio_per_sd{end}"].clip(1e-2, 1e2) for end in ("", "_low", "_high"))
     axes.axvline(1, color=GREY, linewidth=0.8)
@@ -105,6 +145,6 @@ def _forest(table: pd.DataFrame) -> Figure:
     )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.set_yticks(rows, labels(table["gene"]))
+    axes.set_yticks(rows, labels(names, 40))
     axes.set_xlabel("Hazard ratio per standard deviation (above 1: higher is worse)")
     return figure
