@@ -158,3 +158,11 @@ def test_every_row_of_a_list_is_accounted_for_in_any_order(tmp_path, seed):
 def test_a_quote_in_a_gmt_never_joins_lines(tmp_path):
     text = 'S\t"5 prime\tA\tB\nT\t3 prime"\tC\n"U, saved by Excel"\tx\tD\n'
     assert read_gene_sets(write(tmp_path, text)) == {"S": ["A", "B"], "T": ["C"], "U, saved by Excel": ["D"]}
+
+
+def test_a_sheet_of_a_workbook(tmp_path):
+    with pd.ExcelWriter(tmp_path / "results.xlsx") as book:
+        for sheet, gene in (("day1", "A"), ("day2", "B")):
+            pd.DataFrame({"gene": [gene, "C"], "padj": [0.01, 0.9]}).to_excel(book, sheet_name=sheet, index=False)
+    queries = read_queries(f"{tmp_path}/results.xlsx:day2")
+    assert (queries.names, queries.genes["gene"].tolist()) == (("results:day2",), ["B"])

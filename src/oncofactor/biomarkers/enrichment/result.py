@@ -60,6 +60,10 @@ class EnrichmentResult(Result):
             return f"None of {tested:,} {self.subject}s is significant at an FDR of 5%."
         lines = [f"{found[self.subject].nunique():,} of {tested:,} {self.subject}s are significant at an FDR of 5%"]
         lines[0] += f", in {found['query'].nunique()} of {len(self.queries)} queries." if len(self.queries) > 1 else "."
+        if "depth" in found and (found["depth"] > 1).any():
+            lines[0] += (
+                f" Of those, {found.loc[found['depth'] == 1, self.subject].nunique():,} control the genes directly."
+            )
         for query in found.sort_values("p", kind="stable")["query"].unique()[:QUERIES_DESCRIBED]:
             lines.append(f"{query}: {'; '.join(found.loc[found['query'] == query, self.subject].unique()[:3])}")
         return "\n".join(lines)

@@ -35,8 +35,9 @@ def query_options(function: Callable[..., None]) -> Callable[..., None]:
 
 def read_genes(job: Job, genes: Path, hgnc: Path | None, **options: Any) -> tuple[Queries, GeneNames]:
     """The queries and the HGNC names."""
-    from oncofactor.io.knowledge.gene_lists import MODULE_FILES, read_queries
+    from oncofactor.io.knowledge.gene_lists import read_queries
     from oncofactor.io.knowledge.genes import read_gene_names
+    from oncofactor.io.knowledge.module_folder import MODULE_FILES
     from oncofactor.io.knowledge.resources import cached
 
     hgnc = hgnc or cached("hgnc")

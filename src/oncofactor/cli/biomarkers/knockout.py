@@ -39,7 +39,7 @@ def command(
     from oncofactor.io.omics.cohorts import read_clinical
     from oncofactor.io.omics.knockouts import find_release_file, is_competition_assay, read_gene_effects
 
-    if file.is_file() and is_competition_assay(file):
+    if not file.is_dir() and is_competition_assay(file):
         if models or genes or lineage:
             raise InputError(f"{file} is a competition assay. Leave out --models, --genes and --lineage.")
         assay = analyse_competition(read_clinical(file), control=control)

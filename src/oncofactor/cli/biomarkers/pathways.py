@@ -27,7 +27,8 @@ def command(job: Job, sets: tuple[str, ...], min_size: int, seed: int, **query: 
     file in which the sets QUERY|up and QUERY|down make one signed query.
     """
     from oncofactor.biomarkers.enrichment.pathways import find_pathways
-    from oncofactor.io.knowledge.gene_lists import locate, read_collections
+    from oncofactor.io.knowledge.gene_lists import read_collections
+    from oncofactor.io.knowledge.locations import locate
 
     files = [locate(name) for name in sets]
     job.add_inputs(*files)

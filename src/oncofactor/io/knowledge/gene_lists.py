@@ -1,7 +1,6 @@
 """Gene sets, gene lists, differential-expression tables and modules as queries."""
 
 import itertools
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,10 +11,10 @@ import pandas as pd
 from oncofactor.biomarkers.enrichment.queries import Queries, make_queries, module_queries
 from oncofactor.errors import InputError, blaming, examples
 from oncofactor.io.files import PathLike
-from oncofactor.io.knowledge.resource_list import RESOURCES
-from oncofactor.io.knowledge.resources import cached
-from oncofactor.io.tables.layout import NoRowsError
-from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
+from oncofactor.io.knowledge.locations import short_names
+from oncofactor.io.knowledge.module_folder import read_module_tables
+from oncofactor.io.tables.layout import open_table
+from oncofactor.io.tables.reading import read_table, to_numbers
 from oncofactor.io.tables.rows import read_records
 from oncofactor.notes import logger, noted
 from oncofactor.tables.columns import column_key, require_column
@@ -24,42 +23,9 @@ from oncofactor.tables.numbers import NUMBER
 
 log = logger(__name__)
 
-_MODULE_COLUMNS = {
-    "members": ("module", "block", "feature"),
-    "modules": ("module", "verdict"),
-    "uninformative": ("block", "kind", "name"),
-}
-_MODULE_MATRICES = ("feature_factors", "feature_contrasts", "feature_components")
-MODULE_FILES = tuple(f"{name}.tsv" for name in (*_MODULE_COLUMNS, *_MODULE_MATRICES))
-
-_SUFFIXES = re.compile(r"(\.(gmt|rnk|grp|txt|tsv|csv|tab|sif|xlsx?|gz|bz2|xz))+$", re.IGNORECASE)
 _SIGNED_SET = ("|up", "|down")
 _WEIGHTED = re.compile(rf"(.+?),\s*(?:{NUMBER.pattern})")
 _GALAXY_DESEQ2 = ["gene", "baseMean", "log2FoldChange", "lfcSE", "stat", "pvalue", "padj"]
-
-
-def resolve(name: str, folder: Path) -> Path:
-    """The path `name`, which may start with ``~``, relative to `folder`."""
-    return folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
-
-
-def locate(name: str, folder: Path = Path()) -> Path:
-    """The file that `name` means, relative to `folder`, or else the fetched resource of that name."""
-    path = resolve(name, folder)
-    if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-        return path
-    if name not in RESOURCES:
-        raise InputError(f"{path} does not exist. Check the path.")
-    if (fetched := cached(name)) is None:
-        raise InputError(f"{name} has not been fetched. Run `oncofactor resources fetch {name}`, or give a file.")
-    return fetched
-
-
-def short_names(paths: Iterable[PathLike]) -> dict[str, Path]:
-    """Each distinct file under its name less its suffixes, or under its path where two would share a name."""
-    files = list(dict.fromkeys(map(Path, paths)))
-    stems = [_SUFFIXES.sub("", file.name) or file.name for file in files]
-    return {stem if stems.count(stem) == 1 else str(file): file for stem, file in zip(stems, files, strict=True)}
 
 
 def read_gene_sets(path: PathLike) -> dict[str, list[str]]:
@@ -150,13 +116,15 @@ def read_queries(
     Queries
     """
     measured = None if universe is None else read_gene_list(universe)
-    is_folder = Path(path).is_dir()
-    genes: Any = (_read_modules if is_folder else read_gene_sets if _is_gmt(path) else _read_genes)(path)
+    genes: Any
+    if is_folder := Path(path).is_dir():
+        genes = read_module_tables(path)
+    else:
+        genes = read_gene_sets(path) if _is_gmt(path, rows := _first_rows(path)) else _read_genes(path, rows)
     with blaming(path):
         (name,) = short_names([path])
-        return make_queries(
-            module_queries(genes, block) if is_folder else genes, universe=measured, name=name, **selection
-        )
+        genes = module_queries(genes, block) if is_folder else genes
+        return make_queries(genes, universe=measured, name=name, **selection)
 
 
 def read_gene_list(path: PathLike) -> list[str]:
@@ -171,36 +139,12 @@ def read_gene_list(path: PathLike) -> list[str]:
     -------
     list of str
     """
-    table = _read_genes(path)
+    table = _read_genes(path, _first_rows(path))
     with blaming(path):
         genes = [gene for gene in gene_column(table) if gene]
     if len(genes) < len(table):
         log.info("%s: left out %d rows with no gene name.", path, len(table) - len(genes))
     return genes
-
-
-def _read_modules(folder: PathLike) -> dict[str, pd.DataFrame]:
-    files = {file.stem: file for name in MODULE_FILES if (file := Path(folder, name)).is_file()}
-    if absent := [name for name in ("members", "feature_factors") if name not in files]:
-        raise InputError(f"{folder} has no {absent[0]}.tsv. Give the folder of a `modules fit`, or a file of genes.")
-    if "feature_contrasts" in files:
-        del files["feature_factors"]
-    if "modules" in files and "verdict" not in read_header(files["modules"]):
-        del files["modules"]
-    return {
-        name: _read_columns(file, _MODULE_COLUMNS[name])
-        if name in _MODULE_COLUMNS
-        else read_matrix(file, label_columns=2).rename_axis(["block", "feature"])
-        for name, file in files.items()
-    }
-
-
-def _read_columns(path: Path, names: Iterable[str]) -> pd.DataFrame:
-    try:
-        table = read_table(path)
-    except NoRowsError:
-        table = pd.DataFrame(columns=read_header(path))
-    return table[[require_column(table, name) for name in names]]
 
 
 def _first_rows(path: PathLike) -> list[list[str]]:
@@ -214,23 +158,20 @@ def _first_rows(path: PathLike) -> list[list[str]]:
     return [row for row in cells if row and not row[0].startswith("#")]
 
 
-def _is_gmt(path: PathLike) -> bool:
-    return ".gmt" in Path(path).name.lower() or any(row[0].lower().endswith(_SIGNED_SET) for row in _first_rows(path))
+def _is_gmt(path: PathLike, rows: list[list[str]]) -> bool:
+    return ".gmt" in Path(path).name.lower() or any(row[0].lower().endswith(_SIGNED_SET) for row in rows)
 
 
-def _read_genes(path: PathLike) -> pd.DataFrame:
+def _read_genes(path: PathLike, rows: list[list[str]]) -> pd.DataFrame:
     """A table with its statistics as numbers. A list becomes a `gene` column, and a ranked list has a `score` too."""
-    rows = _first_rows(path)
     if len(rows) == 1 and set(GENE_HEADERS).isdisjoint(map(column_key, rows[0])):
         return pd.DataFrame({"gene": rows[0]})
-    header = read_header(path)
-    is_above_numbers = (
-        len(header) > 1 and not any(map(NUMBER.fullmatch, header)) and any(map(NUMBER.fullmatch, rows[-1]))
-    )
+    header = (file := open_table(path)).names
     with blaming(path):
-        has_statistics = len(header) > 1 and not any(map(NUMBER.fullmatch, header)) and statistics(header)
-    if is_above_numbers or has_statistics or any(column_key(name) in GENE_HEADERS for name in header):
-        table = read_table(path)
+        has_words = len(header) > 1 and not any(map(NUMBER.fullmatch, header))
+        names_numbers = has_words and (any(map(NUMBER.fullmatch, rows[-1])) or statistics(header))
+    if names_numbers or any(column_key(name) in GENE_HEADERS for name in header):
+        table = read_table(file)
     else:
         table = _name_columns(read_table(path, header=False), path)
     numbers = {

@@ -10,8 +10,9 @@ import pandas as pd
 from oncofactor.biomarkers.enrichment.networks import Network, make_network
 from oncofactor.biomarkers.enrichment.subnetworks import Subnetwork
 from oncofactor.io.files import PathLike, write_atomically
-from oncofactor.io.knowledge.gene_lists import locate, short_names
-from oncofactor.io.tables.reading import read_header, read_table
+from oncofactor.io.knowledge.locations import locate, short_names
+from oncofactor.io.tables.layout import open_table
+from oncofactor.io.tables.reading import read_table
 from oncofactor.notes import noted
 from oncofactor.tables.columns import column_key
 from oncofactor.tables.knowledge.networks import HEADERS, KINDS, MIN_SCORE, is_network_header
@@ -52,8 +53,8 @@ def read_network(
 
 
 def _read_edges(path: Path) -> pd.DataFrame:
-    if is_network_header(read_header(path)):
-        return read_table(path, keep=lambda name: column_key(name) in HEADERS)
+    if is_network_header((file := open_table(path)).names):
+        return read_table(file, keep=lambda name: column_key(name) in HEADERS)
     table = read_table(path, header=False)
     return table.set_axis(range(table.shape[1]), axis=1)
 

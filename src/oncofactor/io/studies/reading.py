@@ -10,8 +10,9 @@ import pandas as pd
 from oncofactor.discover.study import Cohort, Knockout, Screen, Study
 from oncofactor.errors import InputError, blaming, examples
 from oncofactor.io.files import PathLike, open_text
-from oncofactor.io.knowledge.gene_lists import locate, read_collections, resolve
+from oncofactor.io.knowledge.gene_lists import read_collections
 from oncofactor.io.knowledge.genes import read_gene_names
+from oncofactor.io.knowledge.locations import locate, resolve
 from oncofactor.io.knowledge.networks import locate_networks, read_network
 from oncofactor.io.knowledge.resources import cached
 from oncofactor.io.omics.block_files import parse_spec

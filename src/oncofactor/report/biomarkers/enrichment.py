@@ -93,14 +93,15 @@ def reported_rows(result: EnrichmentResult, most: int = ROWS_IN_REPORT) -> tuple
     return result.best(each), f"best_{name}", f"The best {each:,} of each list, at most; {name}.tsv has every test."
 
 
-def shown_columns(result: EnrichmentResult) -> list[str]:
-    """The columns that say most, less those that say nothing in this result."""
+def shown_columns(result: EnrichmentResult, *, with_genes: bool = True) -> list[str]:
+    """The columns that say most and fit the page. The names of the queries take the place of the genes."""
     table = result.table
     if result.subject == "pathway":
-        columns = ["pathway", "q", "overlap", "size", "enrichment"]
+        middle = ["overlap", "enrichment"]
     else:
-        columns = ["regulator", "q", "overlap", "targets", *["depth", "via"] * bool((table["depth"] > 1).any())]
-    return ["query"] * (len(result.queries) > 1) + columns + ["state"] * bool(table["z"].notna().any()) + ["genes"]
+        middle = ["depth", "via"] if (table["depth"] > 1).any() else ["overlap", "targets"]
+    columns = [result.subject, "q", *middle, *["state"] * bool(table["z"].notna().any())]
+    return [*columns, "genes"] if with_genes else ["query", *columns]
 
 
 def _trust(result: EnrichmentResult) -> str:
@@ -130,12 +131,12 @@ def _start(title: str, result: EnrichmentResult, meaning: str) -> Page:
 
 def _add_tests(page: Page, result: EnrichmentResult) -> Page:
     table, name, caption = reported_rows(result)
-    show = shown_columns(result)
-    page.section(f"{result.subject.title()}s").table(table, caption, name=name, show=show)
+    show = shown_columns(result, with_genes=len(result.queries) == 1)
+    page.section(f"{result.subject.title()}s").table(table, caption, name=name, show=show, rows=10)
     if len(result.queries) > 1:
         views = page.views("list", result.matched.names, columns=["query"])
         views.facts(result.queries, "query", show=["genes", "tested"], terms=GENE_COUNTS)
-        views.table(table, "query", caption, name=name, show=show)
+        views.table(table, "query", caption, name=name, show=shown_columns(result))
     return page
 
 

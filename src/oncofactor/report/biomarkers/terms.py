@@ -7,15 +7,12 @@ ENRICHMENT: Terms = {
     "pathway": Term("Pathway", "A named set of genes."),
     "regulator": Term("Regulator", "A gene that is known to control other genes."),
     "overlap": Term("Shared genes", "How many of the list's genes are in the pathway, or are the regulator's targets."),
-    "size": Term("Pathway's genes", "How many of the pathway's genes could have been in the list."),
     "targets": Term("Targets", "How many of the regulator's known targets could have been in the list."),
     "enrichment": Term("Enrichment", "The shared genes over the number that a random list would share."),
     "genes": Term("Genes", "The shared genes."),
-    "z": Term("Direction", "Above 2, the genes move as if it were switched on; below -2, as if switched off."),
     "state": Term("State", "Switched on or off, where the direction is clear on four genes or more."),
     "depth": Term("Steps", "1 if the regulator controls the genes itself; 2 or 3 if it acts through other regulators."),
     "via": Term("Acts through", "The regulators between this gene and the list's genes."),
-    "in_query": Term("In the list", "Whether the regulator's own gene is in the list."),
 }
 GENE_COUNTS: Terms = {
     "genes": Term("Genes", "The genes in the list."),
@@ -31,8 +28,6 @@ GENE_COUNTS: Terms = {
 }
 SURVIVAL: Terms = {
     "cut": Term("Cut", "The value that splits the patients into low and high."),
-    "n_low": Term("Low", "Patients at or below the cut."),
-    "n_high": Term("High", "Patients above the cut."),
     "hazard_ratio": Term(
         "Hazard ratio", "Risk in the high group over the low: above 1, high goes with earlier events."
     ),
