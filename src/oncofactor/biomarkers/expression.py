@@ -1,6 +1,5 @@
 """The genes that were asked for, out of an expression table in either orientation."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,15 +10,14 @@ from numpy.typing import NDArray
 from oncofactor.biomarkers.genes import GeneNames
 from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
-from oncofactor.tables.columns import column_key, source_of
 from oncofactor.tables.columns import listed as listed
+from oncofactor.tables.columns import source_of
+from oncofactor.tables.features import only_measurements
 from oncofactor.tables.numbers import as_numbers
 from oncofactor.tables.orientation import PROBE, Certainty, orient
 from oncofactor.tables.samples import sample_keys
 
 log = logger(__name__)
-
-_ANNOTATION = re.compile(r"entrez(?:gene)?(?:id)?|geneid|(?:gene)?length|gweight|start|end|description")
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,8 @@ def genes_in_rows(
         raise InputError("The rows and the columns of the expression table have the same names. Rename the samples.")
     if certainty <= Certainty.SAMPLE_HEADING:
         transposed = table.shape[0] >= table.shape[1]
-    table = table if transposed else table.T
-    annotations = [bool(_ANNOTATION.fullmatch(column_key(name))) for name in table.columns]
-    return table.loc[:, np.logical_not(annotations)] if any(annotations) else table
+    table = only_measurements(table, source_of(table), transposed=transposed)
+    return table if transposed else table.T
 
 
 def pick_genes(

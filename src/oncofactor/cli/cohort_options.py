@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from oncofactor.cli.options import INPUT_FILE, NAMES
+from oncofactor.cli.options import INPUT_FILE, INPUT_PATH, NAMES
 
 if TYPE_CHECKING:
     from oncofactor.cli.job import Job
@@ -69,9 +69,9 @@ gene_options = _together(
 )
 expression_option = click.option(
     "--expression",
-    type=INPUT_FILE,
+    type=INPUT_PATH,
     required=True,
-    help="Table of genes by samples or samples by genes, or a GEO series matrix.",
+    help="Table of genes and samples, a GEO series matrix, or a folder with a file for each sample.",
 )
 
 
@@ -79,14 +79,18 @@ def read_cohort(
     job: Job, expression: Path, clinical: Path | None, probes: Path | None, hgnc: Path | None
 ) -> dict[str, Any]:
     """The arguments that the files give to an analysis. A series matrix is its own clinical table by default."""
+    from oncofactor.io.files import split_part
     from oncofactor.io.knowledge.genes import read_gene_names
     from oncofactor.io.knowledge.resources import cached
     from oncofactor.io.omics.cohorts import read_clinical, read_expression, read_probes
     from oncofactor.io.omics.geo import is_series_matrix
+    from oncofactor.io.omics.sample_files import list_sample_files
 
     if hgnc := hgnc or cached("hgnc"):
         job.add_inputs(hgnc)
-    clinical = clinical or (expression if is_series_matrix(expression) else None)
+    if (folder := split_part(expression)[0]).is_dir():
+        job.add_inputs(*list_sample_files(folder))
+    clinical = clinical or (expression if not folder.is_dir() and is_series_matrix(expression) else None)
     return {
         "expression": read_expression(expression),
         "clinical": read_clinical(clinical) if clinical else None,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -62,6 +62,8 @@ class RawBlock:
     """Whether the samples are in the columns; None where the file's layout does not say."""
     absent_is_zero: bool = False
     """Whether a feature that the file does not mention is 0, as in a MAF, rather than unmeasured."""
+    other_ids: pd.DataFrame | None = None
+    """By sample, each kind of id that the file has for it."""
 
 
 def assemble_blocks(
@@ -69,8 +71,10 @@ def assemble_blocks(
 ) -> dict[str, pd.DataFrame]:
     """Blocks of samples by features. `raw` is emptied, to free its memory. `features` are a model's, by block."""
     _check_names([*options.kinds, *options.transpose, *options.no_transpose], raw)
+    raw.update({name: _under_shared_ids(name, raw) for name in raw})
+    cut = options.id_length
     orientations = orient_together(
-        {name: [axis.str[: options.id_length] for axis in block.table.axes] for name, block in raw.items()},
+        {name: [axis.str[:cut] if cut else axis for axis in block.table.axes] for name, block in raw.items()},
         {name: _orientation(name, block, options, features) for name, block in raw.items()},
     )
     blocks: dict[str, pd.DataFrame] = {}
@@ -104,6 +108,17 @@ def _check_names(names: Iterable[str], blocks: Collection[str]) -> None:
         raise InputError(
             f"An option names the block {examples(unknown)}, but there are {examples(sorted(blocks), 20)}."
         )
+
+
+def _under_shared_ids(name: str, raw: Mapping[str, RawBlock]) -> RawBlock:
+    """A screen names each line in several ways. Take the one that the other blocks use."""
+    block, axes = raw[name], [axis for other in raw if other != name for axis in raw[other].table.axes]
+    if block.other_ids is None or not axes:
+        return block
+    kinds = [ids for _, ids in block.other_ids.items()]
+    ids = max(kinds, key=lambda ids: sum(ids.isin(axis).sum() for axis in axes))
+    ids = ids[~ids.duplicated(keep=False) & ~ids.isin(["", "NA"])]
+    return replace(block, table=block.table.rename(ids.to_dict(), axis=int(bool(block.transposed))))
 
 
 def _orientation(name: str, raw: RawBlock, options: BlockOptions, features: Mapping[str, pd.Index]) -> Orientation:
@@ -151,13 +166,13 @@ def _check_rows_are_samples(name: str, table: pd.DataFrame, certainty: Certainty
         )
     if certainty > Certainty.SAMPLE_HEADING or len(table) <= max(1000, 2 * table.shape[1]):
         return
-    if _rows_have_own_levels(table):
+    if certainty is Certainty.NONE and _rows_have_own_levels(table):
         upright = option(f"--no-transpose {name}", f'no_transpose=["{name}"]')
         raise InputError(
             f"{source} has {len(table):,} rows ({examples(table.index, 3)}) that differ in level as features do, and "
             f"no name shows where its samples are. Add {transpose} if they are in columns, or else {upright}."
         )
-    if certainty is Certainty.NONE and len(table) > 10 * table.shape[1]:
+    if len(table) > 10 * table.shape[1] and (certainty is Certainty.NONE or _rows_have_own_levels(table)):
         log.warning(
             "%s is read as %s samples (%s). If those are features, add %s.",
             *(source, f"{len(table):,}", examples(table.index, 3), transpose),

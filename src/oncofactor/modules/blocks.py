@@ -15,6 +15,7 @@ from scipy import sparse
 from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
 from oncofactor.solvers.joint.masked import Block, MaskedData, prepare
+from oncofactor.tables.features import only_measurements
 from oncofactor.tables.numbers import as_numbers
 from oncofactor.tables.orientation import Certainty, Orientation, orient, orient_together
 from oncofactor.tables.sample_ids import as_in_r, respellings
@@ -156,7 +157,8 @@ def orient_block(table: pd.DataFrame, features: pd.Index | None) -> Orientation:
 
 
 def turned(table: pd.DataFrame, orientation: Orientation, source: str) -> pd.DataFrame:
-    """The table with its samples in rows, with a note if they were not."""
+    """The table's measurements with their samples in rows, with a note if they were not."""
+    table = only_measurements(table, source, transposed=orientation.transposed)
     if not orientation.transposed:
         return table
     log.info("%s has its samples in columns: %s.", source, examples(table.columns, 3))

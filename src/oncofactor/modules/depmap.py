@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
+from oncofactor.modules.drug_response import capped, low_is_sensitive
 from oncofactor.modules.encoding import gains_and_losses, merge_duplicates, one_hot
 from oncofactor.modules.scaling import scale_blocks
 from oncofactor.notes import logger, noted
@@ -22,8 +22,6 @@ log = logger(__name__)
 _LARGEST_LOG = 12
 # The 99th percentile of DepMap's relative copy number is near 1.95, and that of its log2(x + 1) near 1.56.
 _LOG_UP_TO, _LINEAR_FROM = 1.68, 1.78
-_HIGH_IS_SENSITIVE = re.compile(r"act(ivity)?[\W_]*area|aac|sensitivity|dss|pic50|-\s*log", re.IGNORECASE)
-_LOW_IS_SENSITIVE = re.compile(r"[ie]c[\W_]*50|gi50|auc|viability|amax|lfc", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,7 @@ class DepMapRelease:
     """Linear, relative to the line's ploidy."""
     mutations: pd.DataFrame | None = None
     files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -114,7 +113,9 @@ def linear_copy_number(table: pd.DataFrame, scale: str | None, source: str) -> p
     if scale is None and np.fmax.reduce(values, axis=None, initial=0) <= _LARGEST_LOG and values.size:
         high = np.nanquantile(values[:: max(len(values) // 200, 1)], 0.99)
         if _LOG_UP_TO < high < _LINEAR_FROM:
-            raise InputError(f"{source} could be linear or log2(x + 1). Say which with --copy-number-scale.")
+            raise InputError(
+                f"{source} could be linear or log2(x + 1). Say which with {option('--copy-number-scale')}."
+            )
         scale = "log2" if high <= _LOG_UP_TO else "linear"
     log.info("%s is read as %s copy number.", source, "log2(x + 1)" if scale == "log2" else "linear")
     return np.exp2(table) - 1 if scale == "log2" else table
@@ -155,14 +156,15 @@ def _note_unmatched(unmatched: list[str], lines: int, models: pd.DataFrame) -> N
 def _sensitivity(screen: pd.DataFrame) -> pd.DataFrame:
     """Responses from 0, the most resistant in the whole screen, to 1."""
     measure = str(screen.columns.name or "IC50")
-    if _HIGH_IS_SENSITIVE.search(measure):
-        return _scaled("drugs", -screen, "ic50")
-    if not _LOW_IS_SENSITIVE.search(measure):
+    if (is_reversed := low_is_sensitive(measure)) is None:
         raise InputError(
             f"It is not clear whether a high {measure!r} is sensitive or resistant. Put 'sensitivity' or 'viability' "
             "in the column's name."
         )
-    return _scaled("drugs", screen, "ic50")
+    values = capped(pd.Series(screen.to_numpy(np.float64).ravel(), name=measure)).to_numpy().reshape(screen.shape)
+    return _scaled(
+        "drugs", pd.DataFrame(values if is_reversed else -values, screen.index, screen.columns), "linear-ic50"
+    )
 
 
 def _scaled(name: str, table: pd.DataFrame, how: str) -> pd.DataFrame:

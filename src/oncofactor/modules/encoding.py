@@ -123,7 +123,7 @@ def compact(block: pd.DataFrame) -> pd.DataFrame:
     values = block.to_numpy()
     if values.dtype == np.uint8 or not holds_only(values, (0, 1)):
         return block
-    return pd.DataFrame(values.astype(np.uint8), block.index, block.columns, copy=False)
+    return block.astype(np.uint8)
 
 
 def _calls(called: NDArray[np.bool_], missing: NDArray[np.bool_], index: pd.Index, columns: pd.Index) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -39,23 +39,20 @@ class RowAccount:
         self.leave_out(reason, (f"line {line}" for line in table.index[mask]))
         return table[~mask] if mask.any() else table
 
-    def add(self, other: RowAccount) -> None:
-        """Take in the account of another file."""
-        self.read += other.read
-        self._counts += other._counts
-        self._examples |= other._examples
+    def add(self, rows: Mapping[str, int]) -> None:
+        """Take in the ``attrs["rows"]`` of a table from another file."""
+        self.read += sum(rows.values())
+        self._counts.update({reason: count for reason, count in rows.items() if reason != "used"})
 
     def close(self, table: Table) -> Table:
         """Note any rows left out, and give `table` its source and the counts."""
         used = self.read - self._counts.total()
         if self._counts:
-            reasons = (f"{n:,} {why} (such as {examples(self._examples[why])})" for why, n in self._counts.items())
-            log.info(
-                "%s: %s of %s rows are used. Left out: %s.",
-                self.source,
-                f"{used:,}",
-                f"{self.read:,}",
-                "; ".join(reasons),
-            )
+            reasons = "; ".join(self._describe(reason) for reason in self._counts)
+            log.info("%s: %s of %s rows are used. Left out: %s.", self.source, f"{used:,}", f"{self.read:,}", reasons)
         table.attrs.update(source=self.source, rows={"used": used, **self._counts})
         return table
+
+    def _describe(self, reason: str) -> str:
+        count, names = self._counts[reason], self._examples.get(reason, [])
+        return f"{count:,} {reason}" + f" ({'such as ' * (count > len(names))}{examples(names)})" * bool(names)

@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 _BARCODE = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d)([A-Z]?)((?:[-._]\w+)*))?", re.IGNORECASE)
+_ALIGNMENT = re.compile(
+    r"(?:.*[/\\])?(.*?)(?:[._-]?Aligned\.(?:\w+\.)?out|[._-](?:sort(?:ed)?|dedup|markdup|md))*\.(?:bam|sam|cram)"
+)
 _NOT_IN_R = re.compile(r"[^\w.]")
 _BAD_START_IN_R = re.compile(r"[\W\d_](?<!\.)|\.\d")
 
@@ -59,7 +62,7 @@ def match_samples(samples: Iterable[object], keys: Iterable[object]) -> NDArray[
 def respellings(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """The `known` name for each other name that is R's form of it (``X1B`` for ``1B``), the reverse, or another case.
 
-    A pair counts only if no third name could be meant.
+    A BAM file's path is its sample. A pair counts only if no third name could be meant.
     """
     ours, theirs = set(names), set(known)
     pairs: dict[str, str] = {}
@@ -68,7 +71,12 @@ def respellings(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     for name, other in _alone_in_form(ours, theirs, as_in_r):
         if as_in_r(name) in (name, other):
             pairs[name] = other
-    return dict(_alone_in_form(ours, theirs, str.casefold)) | pairs
+    return dict(_alone_in_form(ours, theirs, lambda name: without_file_parts(name).casefold())) | pairs
+
+
+def without_file_parts(name: str) -> str:
+    """The sample in the path of an alignment: ``bam/T01.sorted.bam`` is ``T01``. Any other name as it is."""
+    return match[1] if (match := _ALIGNMENT.fullmatch(name)) and match[1] else name
 
 
 def as_in_r(name: str) -> str:

@@ -13,7 +13,7 @@ from oncofactor.tables.categories import category_key
 from oncofactor.tables.columns import column_key, source_of, text_column
 from oncofactor.tables.missing import as_text
 from oncofactor.tables.numbers import number_share
-from oncofactor.tables.sample_ids import match_samples, spellings
+from oncofactor.tables.sample_ids import match_samples, spellings, without_file_parts
 
 log = logger(__name__)
 
@@ -78,6 +78,10 @@ def find_rows(
     Several rows of one sample fill each other's gaps, and must agree in the `needed` columns (None: all).
     """
     keys, matched = sample_keys(samples, table)
+    if 2 * matched < (across := (match_samples(samples, table.columns) >= 0).sum()) and across > 1:
+        log.info("%s has its samples in columns.", source_of(table, what.capitalize()))
+        table = samples_into_rows(table.reset_index() if table.index.dtype.kind != "i" else table)
+        keys, matched = sample_keys(samples, table)
     if not matched:
         _refuse_missing_header(samples, table, what)
         raise InputError(
@@ -98,6 +102,13 @@ def find_rows(
     rows = rows.reindex(positions).set_axis(samples)
     rows.attrs["source"] = source_of(table, what.capitalize())
     return rows, positions >= 0, keys.name
+
+
+def samples_into_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn a table that has a column for each sample, after a first one that names the rows."""
+    turned = table.iloc[:, 1:].set_axis(table.iloc[:, 0].tolist()).T
+    turned.insert(0, "sample", turned.index, allow_duplicates=True)
+    return turned.reset_index(drop=True)
 
 
 def patients_of(rows: pd.DataFrame, column: str | None = None) -> NDArray[np.object_]:
@@ -144,7 +155,7 @@ def _fill_gaps(rows: pd.DataFrame, repeated: NDArray[np.bool_], owners: NDArray[
 
 def _skeleton(name: object) -> str:
     """What all the names that can match `name` share."""
-    return column_key(spellings(name)[-1]).lstrip("x")
+    return column_key(without_file_parts(spellings(name)[-1])).lstrip("x")
 
 
 def _holds_names(column: pd.Series) -> bool:
@@ -161,7 +172,7 @@ def _note_respellings(samples: pd.Index, keys: pd.Series, source: str) -> None:
 
 
 def _refuse_missing_header(unmatched: pd.Index, table: pd.DataFrame, what: str) -> None:
-    heads = [name for name in (table.index.name, table.attrs.get("key"), *table.columns[:1]) if name is not None]
+    heads = [name for name in (table.index.name, *table.columns[:1]) if name is not None]
     if len(lost := unmatched[match_samples(unmatched, heads) >= 0]):
         raise InputError(
             f"{source_of(table, what.capitalize())} starts with the sample {lost[0]!r}, so it has no header. "

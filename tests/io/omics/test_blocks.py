@@ -173,3 +173,7 @@ def test_damaged_files_give_blocks_or_a_message(read, text, edits):
     except InputError:
         return
     assert np.isfinite(data.squares)
+
+
+def test_cbioportal_partial_deletions_are_losses(read):
+    assert read(cn=GISTIC.replace("-2", "-1.5"))["cn_loss"]["PTEN"].tolist() == [0, 1]

@@ -102,3 +102,13 @@ def test_names_are_never_taken_from_a_column_of_values(write):
     ]
     with pytest.raises(InputError, match="names first"):
         read_expression(write("A,B,C,gene\n1.5,2,3,MYC\n2.5,4,5,TP53\n"))
+
+
+@pytest.mark.parametrize(("reference", "tumour"), [(1, 2), (2, 1)])
+def test_a_two_colour_array_is_described_by_its_specimen(write, reference, tumour):
+    lines = (
+        f'!Sample_geo_accession\tGSM1\tGSM2\n!Sample_characteristics_ch{reference}\t"tissue: normal"\t"tissue: normal"'
+        "\n"
+        f'!Sample_characteristics_ch{tumour}\t"tissue: ovary"\t"tissue: omentum"\n'
+    )
+    assert read_clinical(write(lines))["tissue"].tolist() == ["ovary", "omentum"]

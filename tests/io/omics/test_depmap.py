@@ -112,7 +112,7 @@ def test_refusals(tables, tmp_path):
         "one release": {"Model_23Q4": models, "Model_24Q4": models},
         "several rows": {"Model": models, OLD_EXPRESSION: pd.concat([expression, expression])},
         "negative": {"Model": models, "OmicsCNGene": copies - 1},
-        "copy-number-scale": {"Model": models, "OmicsCNGene": copies.clip(upper=1.72)},
+        "copy_number_scale": {"Model": models, "OmicsCNGene": copies.clip(upper=1.72)},
     }
     for number, (message, files) in enumerate(cases.items()):
         with pytest.raises(InputError, match=message):
@@ -122,3 +122,21 @@ def test_refusals(tables, tmp_path):
 def test_a_drug_in_another_case_is_the_same_drug(tmp_path):
     (tmp_path / "screen.csv").write_text("cell_line,drug,IC50\nA,Paclitaxel,1\nB,Paclitaxel,2\nC,PACLITAXEL,3\n")
     assert read_drug_screen(tmp_path / "screen.csv").to_dict("list") == {"Paclitaxel": [1, 2, 3]}
+
+
+def test_exomes_that_are_named_by_condition(tmp_path):
+    files = {
+        "Model": "ModelID,OncotreeLineage\nACH-1,Lung\nACH-2,Skin\n",
+        "ModelCondition": "ModelConditionID,ModelID\nMC-1,ACH-1\nMC-2,ACH-2\nMC-3,ACH-2\n",
+        "OmicsCNGeneWGS": ",ModelConditionID,ModelID,IsDefaultEntryForModel,MYC (1)\n0,MC-1,ACH-1,Yes,1\n",
+        "OmicsCNGeneMC_WES": "ModelConditionID,IsDefaultEntryForMC,MYC (1)\n"
+        "MC-3,Yes,9\nMC-2,No,9\nMC-2,Yes,3\nMC-1,Yes,9\n",
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    release = read_depmap(tmp_path)
+    assert release.copy_number["MYC"].to_dict() == {"ACH-1": 1, "ACH-2": 3}
+    assert any("2 of 4 rows are used" in note for note in release.notes)
+    (tmp_path / "ModelCondition.csv").unlink()
+    with pytest.raises(InputError, match=r"Add ModelCondition\.csv"):
+        read_depmap(tmp_path)

@@ -195,3 +195,13 @@ def test_mangled_tables_are_read_or_refused(saved, edits):
             assert len(read(saved(text))) <= text.count("\n") + 1
         except InputError as error:
             assert "table.txt" in str(error)
+
+
+def test_a_header_may_end_in_a_colon_and_a_name_start_with_a_hash(saved):
+    assert read_table(saved("Sample:\tclass\ns1\ta\n# 2\tb\n"))["Sample:"].tolist() == ["s1", "# 2"]
+
+
+def test_quotes_hold_long_cells_and_swallow_no_rows(saved):
+    assert read_table(saved(f'id,x\na,"{"y," * 100_000}"\nb,z\n'))["id"].tolist() == ["a", "b"]
+    with pytest.raises(InputError, match="line 2: a quote is not closed"):
+        read_table(saved('id\tx\na\t"5 prime\nb\t3 prime"\nc\tz\n'))

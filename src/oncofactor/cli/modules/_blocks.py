@@ -133,11 +133,13 @@ def block_options(function: Callable[..., None]) -> Callable[..., None]:
     """Add the blocks and their options to a command, whose function gets them as one `BlockInput`, `blocks`."""
 
     @functools.wraps(function)
-    def gather(*arguments: Any, blocks: tuple[BlockSpec, ...], **options: Any) -> None:
+    def gather(job: Job, *, blocks: tuple[BlockSpec, ...], **options: Any) -> None:
+        from oncofactor.io.omics.block_files import files_of
         from oncofactor.io.omics.blocks import BlockOptions
 
+        job.add_inputs(*(path for spec in blocks for path in files_of(spec)))
         own = {name: options.pop(name) for name in BlockOptions.__dataclass_fields__}
-        function(*arguments, blocks=BlockInput(blocks, BlockOptions(**own)), **options)
+        function(job, blocks=BlockInput(blocks, BlockOptions(**own)), **options)
 
     for parameter in reversed(_PARAMETERS):
         parameter(gather)

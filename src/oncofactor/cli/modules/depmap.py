@@ -37,10 +37,10 @@ def command(
     Writes expression, mutation, cnv_amp, cnv_loss, tumour_type and, with --drugs, drug_sensitivity, as TSV files that
     `modules fit` takes with no further option.
     """
-    from oncofactor.io.omics.depmap import read_depmap, read_drug_screen
+    from oncofactor.io.omics.depmap import read_depmap
+    from oncofactor.io.omics.long_tables import read_drug_screen
     from oncofactor.modules.depmap import depmap_blocks
 
     screen = read_drug_screen(drugs, drug_value) if drugs else None
-    release = read_depmap(release_dir, copy_number_scale=copy_number_scale)
-    job.add_inputs(*release.files)
+    release = read_depmap(release_dir, copy_number_scale=copy_number_scale, on_file=job.add_inputs)
     job.finish(depmap_blocks(release, screen, gain=gain, loss=loss, type_column=type_column))

@@ -1,88 +1,109 @@
-"""What one file of a block holds: a matrix, a MAF, columns of a sample table, or AnnData."""
+"""What one file of a block holds: measurements, mutations, columns of a sample table, or AnnData."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
+from oncofactor.io.files import split_part
 from oncofactor.io.omics.block_spec import BlockSpec
-from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
+from oncofactor.io.omics.geo import is_series_matrix
+from oncofactor.io.omics.long_tables import find_long_columns
+from oncofactor.io.omics.measurements import read_measurements
+from oncofactor.io.omics.sample_files import list_sample_files
+from oncofactor.io.omics.wide_tables import find_layout
+from oncofactor.io.tables.layout import TableFile, open_table
+from oncofactor.io.tables.reading import read_text, require_header, to_numbers
+from oncofactor.io.variants.genes import holds_mutations, read_mutation_block
+from oncofactor.io.variants.inputs import list_inputs
 from oncofactor.modules.assembly import RawBlock
-from oncofactor.modules.encoding import changes_protein, compact, mutation_block, one_hot
+from oncofactor.modules.encoding import compact, one_hot
 from oncofactor.notes import logger
+from oncofactor.tables.accounts import RowAccount
 from oncofactor.tables.categories import to_categories
-from oncofactor.tables.columns import column_key, find_column, require_column
-from oncofactor.tables.missing import MISSING
+from oncofactor.tables.columns import require_column
 from oncofactor.tables.numbers import NotANumberError, number_share
-from oncofactor.tables.orientation import FEATURE_HEADING, SAMPLE_HEADING
 from oncofactor.tables.samples import sample_column
 
 log = logger(__name__)
 
-_FEATURE_NOTES = ("cytoband", "description")
-_MAF_COLUMNS = ("hugosymbol", "tumorsamplebarcode", "variantclassification", "filter", "mutationstatus")
+_VARIANT_SUFFIXES = {".maf", ".vcf", ".bcf"}
 
 
 def parse_spec(text: str | Path) -> BlockSpec:
     """Split ``[NAME=]FILE[:PART]``. A file that exists under the whole text is taken as it is."""
-    text = str(text)
-    name, equals, rest = text.partition("=")
-    for label, place in [(None, text), *[(name.strip() or None, rest)] * bool(equals)]:
-        splits = [(place[: colon.start()], place[colon.end() :]) for colon in re.finditer(":", place)]
-        for path, part in [(place, ""), *splits]:
-            if path and os.path.exists(os.path.expanduser(path)):  # noqa: PTH110, PTH111 (these never raise)
-                return BlockSpec(label, Path(path).expanduser(), part or None)
+    name, equals, rest = str(text).partition("=")
+    for label, place in [(None, str(text)), *[(name.strip() or None, rest)] * bool(equals)]:
+        path, part = split_part(os.path.expanduser(place))  # noqa: PTH111 (these never raise)
+        if place and os.path.exists(path):  # noqa: PTH110
+            return BlockSpec(label, path, part)
     raise InputError(f"{rest if equals else text} does not exist. Give each block as FILE or NAME=FILE.")
 
 
 def read_block_file(spec: BlockSpec, kind: str | None) -> dict[str, RawBlock]:
-    """The tables of one file, by block name."""
-    source = str(spec.path)
+    """The tables of one file or folder, by block name."""
     if spec.path.suffix.lower() in (".h5ad", ".h5mu"):
         from oncofactor.io.omics.annotated import read_annotated
 
-        return {name: RawBlock(table, source) for name, table in read_annotated(spec).items()}
-    header = read_header(spec.path)
-    if kind == "maf" or (kind is None and set(_MAF_COLUMNS[:2]) <= set(map(column_key, header))):
-        return {spec.label: RawBlock(read_maf(spec.path), source, absent_is_zero=True)}
-    if spec.part or kind == "categories" or (kind is None and _is_one_category(spec.path, header)):
-        return {spec.label: _read_columns(spec, kind == "categories")}
-    return {spec.label: _read_numbers(spec.path, header)}
+        return {name: RawBlock(table, str(spec.path)) for name, table in read_annotated(spec).items()}
+    source = f"{spec.path}:{spec.part}" if spec.part else str(spec.path)
+    path = Path(source)
+    if kind == "maf" or (kind is None and _holds_mutations(path)):
+        return {spec.label: RawBlock(read_mutation_block(path), source, absent_is_zero=True)}
+    file = None if spec.path.is_dir() or is_series_matrix(path) else open_table(source)
+    if file and (kind == "categories" or (kind is None and _holds_categories(file))):
+        return {spec.label: _read_columns(file, kind == "categories")}
+    try:
+        views = read_measurements(file or source, np.float32)
+    except NotANumberError as error:
+        remedy = "To choose columns, or read one of categories, give the block as FILE:COLUMN,COLUMN."
+        raise InputError(f"{error} {remedy}") from error
+    views = {view: replace(raw, table=compact(raw.table)) for view, raw in views.items()}
+    if len(views) == 1:
+        return {spec.label: views.popitem()[1]}
+    return {f"{spec.name}_{view}" if spec.name else view or spec.label: raw for view, raw in views.items()}
 
 
-def read_maf(path: Path) -> pd.DataFrame:
-    """Samples by genes, 1 where the MAF has a protein-changing somatic mutation that passed its filters."""
-    table = read_table(path, keep=lambda name: column_key(name) in _MAF_COLUMNS)
-    samples, genes = (table[require_column(table, name)] for name in ("Tumor_Sample_Barcode", "Hugo_Symbol"))
-    if (samples == "").any():
-        raise InputError(f"{path}, line {(samples == '').idxmax()}: no Tumor_Sample_Barcode. Is the file cut short?")
-    drops = {"with no gene": genes.isin(["", ".", "Unknown"]).to_numpy()}
-    if column := find_column(table, "Variant_Classification"):
-        drops["that change no protein"] = ~changes_protein(table[column])
-    if column := find_column(table, "FILTER"):
-        drops["that failed a filter"] = ~table[column].str.lower().isin(["pass", *MISSING]).to_numpy()
-    if column := find_column(table, "Mutation_Status"):
-        drops["germline"] = (table[column].str.lower() == "germline").to_numpy()
-    counted, reasons = np.ones(len(table), bool), []
-    for reason, dropped in drops.items():
-        if count := np.count_nonzero(counted & dropped):
-            reasons.append(f"{count:,} {reason}")
-        counted &= ~dropped
-    if not counted.any():
-        raise InputError(f"{path} has no usable mutation: {', '.join(reasons)}. Check that it is the right file.")
-    left_out = f" (left out: {', '.join(reasons)})" if reasons else ""
-    log.info("%s: %s of %s mutations are used%s.", path, f"{counted.sum():,}", f"{len(table):,}", left_out)
-    return mutation_block(samples, genes, counted)
+def files_of(spec: BlockSpec) -> list[Path]:
+    """The files that reading a block will open."""
+    if not spec.path.is_dir():
+        return [spec.path]
+    return list_inputs(spec.path) if _holds_mutations(spec.path) else list(list_sample_files(spec.path))
 
 
-def _is_one_category(path: Path, header: list[str]) -> bool:
-    return sum(map(bool, header[1:])) == 1 and _is_text(read_table(path).iloc[:, -1])
+def _holds_mutations(path: Path) -> bool:
+    if not (folder := split_part(path)[0]).is_dir():
+        return holds_mutations(path)
+    files = list_sample_files(folder)
+    return (
+        not files
+        or any(map(holds_mutations, list(files)[:3]))
+        or any(_VARIANT_SUFFIXES.intersection(map(str.lower, file.suffixes)) for file in folder.iterdir())
+    )
+
+
+def _holds_categories(file: TableFile) -> bool:
+    """Whether words are what was asked for: among the chosen columns, or as the table's only one."""
+    if find_layout(file) and not file.choice:
+        return False
+    if file.choice is None:
+        named = [position for position, name in enumerate(file.names) if name and position]
+        return len(named) == 1 and _is_text(pd.Series(file.first_cells(named[0]), dtype=object))
+    if find_long_columns(file) or (not set(file.choice.split(",")) <= {*file.names} and _is_keyword(file)):
+        return False
+    chosen = [position for position in np.flatnonzero(file.chosen())[:200] if position]
+    return any(_is_text(pd.Series(file.first_cells(position), dtype=object)) for position in chosen)
+
+
+def _is_keyword(file: TableFile) -> bool:
+    """Whether the part may name a measure, such as MaxQuant's iBAQ or one of Firehose's units."""
+    layout = find_layout(file)
+    return bool(layout and layout.values) or file.names[0] == "Hybridization REF"
 
 
 def _is_text(cells: pd.Series) -> bool:
@@ -90,19 +111,20 @@ def _is_text(cells: pd.Series) -> bool:
     return number_share(cells[~cells.str.lower().isin(["true", "false"])]) < 0.5
 
 
-def _read_columns(spec: BlockSpec, all_categories: bool) -> RawBlock:
+def _read_columns(file: TableFile, all_categories: bool) -> RawBlock:
     """Columns of a table of samples: words are one-hot coded, and numbers stay numbers."""
-    table = read_table(spec.path)
+    require_header(file)
+    account = RowAccount(file)
+    table = read_text(file, account)
     key = require_column(table, sample_column(table))
-    if spec.part:
-        wanted: Collection[str] = [spec.part] if find_column(table, spec.part) else spec.part.split(",")
-        names = [require_column(table, name, remedy="Give one of these after the colon.") for name in wanted]
-    else:
-        names = [require_column(table, name) for name in table.columns.drop(key)]
+    chosen = {name for name, wanted in zip(file.names, file.chosen(), strict=True) if wanted}
+    names = [require_column(table, name) for name in table.columns if name != key and name in chosen]
+    if file.choice and set(file.choice.split(",")) == set(names):
+        names = list(dict.fromkeys(file.choice.split(",")))
     if not names:
-        raise InputError(f"{spec.path} has one column. Give the samples and then their categories.")
+        raise InputError(f"{file} has one column. Give the samples and then their categories.")
     if (unnamed := table[key] == "").any():
-        raise InputError(f"{spec.path}, line {unnamed.idxmax()}: the sample has no name. Name it, or remove the row.")
+        raise InputError(f"{file}, line {unnamed.idxmax()}: the sample has no name. Name it, or remove the row.")
     parts, coded = [], []
     for name in names:
         coded.append(all_categories or _is_text(table[name]))
@@ -110,33 +132,7 @@ def _read_columns(spec: BlockSpec, all_categories: bool) -> RawBlock:
             parts.append(to_numbers(table, name).to_frame())
             continue
         block = one_hot(to_categories(table, name))
-        log.info("%s: column %r is one-hot coded as %s.", spec.path, name, examples(block.columns, 3))
+        log.info("%s: column %r is one-hot coded as %s.", file, name, examples(block.columns, 3))
         parts.append(block.add_prefix(f"{name}: ") if len(names) > 1 else block)
     joined = pd.concat(parts, axis=1).astype(np.float32).set_axis(pd.Index(table[key]))
-    return RawBlock(compact(joined), str(spec.path), absent_is_zero=all(coded))
-
-
-def _read_numbers(path: Path, header: list[str]) -> RawBlock:
-    keys = [column_key(name) for name in header]
-    first = next((position for position, key in enumerate(keys) if key), 0)
-    first -= bool(first and not FEATURE_HEADING.fullmatch(keys[first]) and not SAMPLE_HEADING.fullmatch(keys[first]))
-    by_feature = bool(FEATURE_HEADING.fullmatch(keys[first])) or keys[first : first + 2] == ["name", "description"]
-    labels = 1
-    while by_feature and first + labels < len(keys) - 1 and _describes_features(keys[first + labels]):
-        labels += 1
-    # R and pandas put row numbers, with no header, before the names.
-    numbered = read_table(path, keep=lambda name: not name).shape[1] if first and not keys[0] else 0
-    numbered = min(numbered, int(bool(SAMPLE_HEADING.fullmatch(keys[first]) or by_feature)))
-    try:
-        table = compact(read_matrix(path, label_columns=numbered + labels, dtype=np.float32))
-    except NotANumberError as error:
-        raise InputError(f"{error} For a column of categories, give the block as FILE:COLUMN.") from error
-    if numbered:
-        table = table.droplevel(0)
-    if labels > 1:  # cBioPortal leaves the symbol empty where it has only an Entrez id.
-        table.index = pd.Index([next(filter(None, names), "") for names in table.index])
-    return RawBlock(table.rename_axis("gene") if by_feature else table, str(path), None)
-
-
-def _describes_features(key: str) -> bool:
-    return key in _FEATURE_NOTES or bool(FEATURE_HEADING.fullmatch(key))
+    return RawBlock(account.close(compact(joined)), str(file), absent_is_zero=all(coded))

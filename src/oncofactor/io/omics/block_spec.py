@@ -13,7 +13,7 @@ class BlockSpec(NamedTuple):
     name: str | None
     path: Path
     part: str | None = None
-    """Columns of a table, a layer or `obs` column of an h5ad file, or a modality of an h5mu file."""
+    """A sheet or columns of a table, a layer or `obs` column of an h5ad file, or a modality of an h5mu file."""
 
     @property
     def label(self) -> str:

@@ -2,37 +2,50 @@
 
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.omics import geo
-from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
+from oncofactor.io.omics.measurements import read_measurements
+from oncofactor.io.tables.layout import open_table
+from oncofactor.io.tables.reading import read_text, require_header
 from oncofactor.notes import noted
-from oncofactor.tables.columns import column_key, find_column
+from oncofactor.tables.accounts import RowAccount
+from oncofactor.tables.columns import column_key, find_column, listed, require_column
 from oncofactor.tables.missing import as_text
+from oncofactor.tables.numbers import as_numbers
+from oncofactor.tables.samples import PATIENT_COLUMN, samples_into_rows
 
-_SYMBOL_COLUMNS = ("Gene symbol", "Symbol", "hgnc_symbol", "Hugo_Symbol", "gene_name", "ILMN_Gene", "gene")
-_ID_COLUMNS = ("Entrez_Gene_ID", "Gene ID", "Entrez", "ensembl_gene_id")
+_GENE_COLUMNS = (
+    *("Gene symbol", "Symbol", "hgnc_symbol", "Hugo_Symbol", "gene_name", "ILMN_Gene", "gene"),
+    *("Entrez_Gene_ID", "Gene ID", "Entrez", "ensembl_gene_id"),
+)
+_PATIENTS_IN_COLUMNS = ("hybridizationref", "attribname")  # Firehose's corner, and LinkedOmics'.
+_BARCODE_ROW = "patient.bcr_patient_barcode"
+_IS_PRIMARY = ("diagnoses.diagnosis_is_primary_disease", "diagnosis_is_primary_disease")
 
 
 @noted
 def read_expression(path: PathLike) -> pd.DataFrame:
-    """A table of genes by samples or the reverse, as the file has it, or a GEO series matrix's probes by samples.
+    """Read expression in any layout of docs/formats.md.
 
-    Columns of text are left out. Where each gene has an id and a symbol, the symbol names it.
+    Parameters
+    ----------
+    path : path
+        A table, a GEO series matrix, or a folder with a file for each sample.
+
+    Returns
+    -------
+    DataFrame
+        Genes by samples or the reverse, as the file has it, without columns of text. Where each gene has an id and a
+        symbol, the symbol names it.
     """
-    if geo.is_series_matrix(path):
-        return geo.read_series_values(path)
-    second = [column_key(name) for name in read_header(path)[1:2]]
-    has_symbols = any(column_key(name) in second for name in (*_SYMBOL_COLUMNS, "sample"))
-    has_ids = any(column_key(name) in second for name in (*_ID_COLUMNS, "Description"))
-    table = read_matrix(path, label_columns=1 + (has_symbols or has_ids), skip_text_columns=True)
-    if table.index.nlevels == 2:
-        first, other = (table.index.get_level_values(level) for level in (0, 1))
-        if has_symbols or (second == ["description"] and first.str.startswith("ENSG").all()):
-            first, other = other, first
-        table.index = first.where(~first.isin(["", "NA"]), other)
+    views = read_measurements(path, np.float64, for_genes=True)
+    if len(views) > 1:
+        raise InputError(f"{path} has the views {examples(views)}. Give a table with the expression alone.")
+    table = views.popitem()[1].table
     if table.index[:100].str.fullmatch(r"-?\d+\.0*[1-9]\d*").mean() > 0.5:
         raise InputError(f"{path} has values ({examples(table.index, 3)}) where names belong. Put the names first.")
     return table
@@ -40,38 +53,95 @@ def read_expression(path: PathLike) -> pd.DataFrame:
 
 @noted
 def read_clinical(path: PathLike) -> pd.DataFrame:
-    """A table with a row for each sample or patient, or the sample annotations of a GEO series matrix.
+    """Read what is known about each sample or patient.
 
-    Cells stay text, except in columns of numbers that have decimal commas or thousands separators.
+    Parameters
+    ----------
+    path : path
+        A table with a row for each, Firehose's with a column for each, or a GEO series matrix.
+
+    Returns
+    -------
+    DataFrame
+        Cells stay text, except in columns of numbers that have decimal commas or thousands separators.
     """
-    table = geo.read_series_samples(path) if geo.is_series_matrix(path) else read_table(path)
+    table = read_sample_table(path)
     for position in range(1, table.shape[1]):
         if table.iloc[:, position].str.contains(r"\d[, '’  ]\d|−\d").any():
-            cells = as_text(table.iloc[:, position]).str.removesuffix("%").to_frame("cells")
-            cells.attrs = table.attrs
             with suppress(InputError):  # Not numbers after all; whatever needs them to be says so.
-                table.isetitem(position, to_numbers(cells, "cells"))
+                table.isetitem(position, as_numbers(as_text(table.iloc[:, position]).str.removesuffix("%")))
     return table.reset_index(drop=True)
 
 
+def read_sample_table(path: PathLike) -> pd.DataFrame:
+    """`read_clinical`'s rows, all as text and indexed by line."""
+    if geo.is_series_matrix(path):
+        return geo.read_series_samples(path)
+    file, account = open_table(path), RowAccount(path)
+    if column_key(file.names[0]) in _PATIENTS_IN_COLUMNS or _BARCODE_ROW in file.first_cells(0):
+        file.choice, choice = None, file.choice
+        table = samples_into_rows(account.close(read_text(file, account)))
+        table = (
+            table.drop(columns="sample").rename(columns={_BARCODE_ROW: "sample"}) if _BARCODE_ROW in table else table
+        )
+        return table[["sample", *(require_column(table, name) for name in listed(choice))]] if choice else table
+    require_header(file)
+    table = read_text(file, account)
+    patients = [name for name in table.columns if PATIENT_COLUMN.fullmatch(column_key(name))]
+    if patients and (flag := find_column(table, *_IS_PRIMARY)):  # The GDC has rows for each of a patient's cancers.
+        primary = table[flag].str.lower() == "true"
+        has_primary = primary.groupby(table[patients[0]]).transform("any")
+        table = account.without(table, has_primary & (table[flag].str.lower() == "false"), "of another diagnosis")
+    return account.close(table)
+
+
+@noted
 def read_probes(path: PathLike) -> pd.Series:
-    """Each probe's gene, or genes joined by ``///``, from a GEO platform's annotation or a table with probes first."""
-    table = read_table(path, comments=("!", "^", "#"))
+    """Read which gene each probe measures.
+
+    Parameters
+    ----------
+    path : path
+        A GEO platform's annotation, or a table with the probes first.
+
+    Returns
+    -------
+    Series
+        Each probe's gene, or genes joined by ``///``.
+    """
+    account = RowAccount(path)
+    table = read_text(open_table(path, comments=("!", "^", "#")), account)
     probe = find_column(table, "ID", "probe", "probe_id", "Probe Set ID", "ID_REF") or table.columns[0]
     genes = table.drop(columns=probe)
-    column = find_column(genes, *_SYMBOL_COLUMNS, *_ID_COLUMNS)
+    column = find_column(genes, *_GENE_COLUMNS)
     if column is None and genes.shape[1] != 1:
         raise InputError(
             f"{path} has no 'Gene symbol' column beside the probes; it has {examples(table, 12)}. Add one."
         )
-    targets = as_text(genes[column or genes.columns[0]]).set_axis(pd.Index(table[probe], name="probe"))
-    targets = targets[targets != ""].rename("gene")
-    return targets.groupby("probe", sort=False).agg("///".join) if targets.index.has_duplicates else targets
+    column = column or genes.columns[0]
+    table = account.without(table, as_text(genes[column]) == "", "with no gene")
+    targets = table[column].set_axis(pd.Index(table[probe], name="probe")).rename("gene")
+    if targets.index.has_duplicates:
+        targets = targets.sort_values().groupby("probe").agg("///".join)
+    return account.close(targets)
 
 
+@noted
 def read_pathways(path: PathLike) -> pd.Series:
-    """Each gene's pathway, from a table's first two columns. A gene may have several rows."""
-    table = read_table(path)
+    """Read which pathway each gene is in.
+
+    Parameters
+    ----------
+    path : path
+        A table with the genes in its first column and their pathways in the second.
+
+    Returns
+    -------
+    Series
+        Indexed by gene. A gene may have several rows.
+    """
+    account = RowAccount(path)
+    table = read_text(open_table(path), account)
     if table.shape[1] < 2:
         raise InputError(f"{path} has one column. Give the genes in the first and their pathways in the second.")
-    return as_text(table.iloc[:, 1]).set_axis(pd.Index(table.iloc[:, 0]))
+    return account.close(as_text(table.iloc[:, 1]).set_axis(pd.Index(table.iloc[:, 0])))

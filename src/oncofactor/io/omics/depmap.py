@@ -1,8 +1,9 @@
-"""Reading a DepMap release folder, in the layouts from 23Q4 on, and a drug screen's long table."""
+"""Reading a DepMap release folder, in the layouts from 23Q4 on."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,16 @@ import pandas as pd
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
-from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
+from oncofactor.io.omics.layouts import positions_of
+from oncofactor.io.omics.long_tables import read_drug_screen as read_drug_screen
+from oncofactor.io.tables.layout import RowRule, open_table
+from oncofactor.io.tables.matrices import read_numbers
+from oncofactor.io.tables.reading import read_table, read_text
 from oncofactor.modules.depmap import DepMapRelease, linear_copy_number
 from oncofactor.modules.encoding import changes_protein, mutation_block
-from oncofactor.notes import logger, noted
-from oncofactor.tables.categories import to_categories
-from oncofactor.tables.columns import column_key, find_column, require_column
-
-log = logger(__name__)
+from oncofactor.notes import noted
+from oncofactor.tables.accounts import RowAccount
+from oncofactor.tables.columns import find_column, require_column
 
 _EXPRESSION = (
     "OmicsExpressionProteinCodingGenesTPMLogp1",
@@ -27,36 +30,41 @@ _EXPRESSION = (
 )
 _MUTATION_MATRICES = ("OmicsSomaticMutationsMatrixHotspot", "OmicsSomaticMutationsMatrixDamaging")
 _MODEL_ID = ("ModelID", "DepMap_ID")
-_IS_DEFAULT = ("IsDefaultEntryForModel", "is_default_entry")
-_OTHER_IDS = ("ProfileID", "SequencingID", "ModelConditionID", "IsDefaultEntryForMC")
-_SCREEN_LINE = (
-    *_MODEL_ID,
-    "CCLE Cell Line Name",
-    "ccle_name",
-    "SANGER_MODEL_ID",
-    "cell_line_name",
-    "cell_line",
-    "sample",
-)
-_SCREEN_DRUG = ("Compound", "drug_name", "drug", "name")
-_SCREEN_VALUE = ("IC50 (uM)", "IC50 (µM)", "IC50", "LN_IC50")
+_MODEL_IDS = "modelid depmapid"
+_DEFAULT_FLAGS = "isdefaultentryformodel isdefaultentry isdefaultentryformc"
+_MERGED_COPY_NUMBER = ("PortalOmicsCNGeneLog2", "OmicsCNGeneLog2")
 
 
-def read_depmap(folder: PathLike, *, copy_number_scale: str | None = None) -> DepMapRelease:
+@noted
+def read_depmap(
+    folder: PathLike, *, copy_number_scale: str | None = None, on_file: Callable[[Path], None] = lambda path: None
+) -> DepMapRelease:
     """Read the models and whichever of expression, copy number and mutations a release folder has.
 
-    `copy_number_scale` is "linear" or "log2", for log2(x + 1). By default it is told from the file's name and values.
+    Parameters
+    ----------
+    folder : path
+        With ``Model.csv``, of a release from 23Q4 to 26Q1.
+    copy_number_scale : {"linear", "log2"}, optional
+        The latter is log2(x + 1). By default it is told from the file's name and values.
+    on_file : callable
+        Is told of each file before it is read.
+
+    Returns
+    -------
+    DepMapRelease
+        Tables indexed by model id.
     """
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds Model.csv.")
-    files = _Files(Path(folder))
+    files = _Files(Path(folder), on_file)
     path = files.first("Model")
     if path is None:
         raise InputError(f"{folder} has no Model.csv. Download it from the same DepMap release.")
     models = read_table(path)
     models = models.set_index(require_column(models, *_MODEL_ID))
     _refuse_repeats(models.index, path)
-    expression = _read_genes(path) if (path := files.first(*_EXPRESSION)) else None
+    expression = _read_genes(path, files) if (path := files.first(*_EXPRESSION)) else None
     copy_number, mutations = _read_copy_number(files, copy_number_scale), _read_mutations(files)
     if expression is None and copy_number is None and mutations is None:
         raise InputError(
@@ -66,36 +74,23 @@ def read_depmap(folder: PathLike, *, copy_number_scale: str | None = None) -> De
     return DepMapRelease(models, expression, copy_number, mutations, tuple(files.used))
 
 
-@noted
-def read_drug_screen(path: PathLike, value: str | None = None) -> pd.DataFrame:
-    """Cell lines by drugs, from a table with a row for each pair. Repeats are averaged.
-
-    `value` names the column of responses, by default the IC50; its name is kept as ``columns.name``.
-    """
-    table = read_table(path)
-    long_table = "Give a table with a row for each cell line and drug."
-    lines = table[require_column(table, *_SCREEN_LINE, remedy=long_table)]
-    drugs = to_categories(table, require_column(table, *_SCREEN_DRUG, remedy=long_table))
-    value = require_column(table, *([value] if value else _SCREEN_VALUE), remedy="Name one with --drug-value.")
-    responses = to_numbers(table, value)
-    if (unnamed := ((lines == "") | drugs.isna()) & responses.notna()).any():
-        raise InputError(f"{path}, line {unnamed.idxmax()}: the cell line or drug has no name. Name it, or remove it.")
-    groups = responses.dropna().groupby([lines.rename("sample"), drugs.rename(value)])
-    if not groups.ngroups:
-        raise InputError(f"{path} has no number in column {value!r}. Name another with --drug-value.")
-    if repeats := int((groups.size() > 1).sum()):
-        log.info("%s: %s pairs of a line and a drug have several values, which are averaged.", path, f"{repeats:,}")
-    return groups.mean().unstack()
-
-
 class _Files:
     """The tables of a folder, by their DepMap names, which may be followed by a tag such as ``_24Q4``."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, on_file: Callable[[Path], None]) -> None:
+        self._on_file = on_file
         self._paths = sorted(path for path in folder.iterdir() if path.is_file())
         self.used: list[Path] = []
 
     def first(self, *names: str) -> Path | None:
+        """The file with the first of `names` that is there, which counts as used."""
+        if path := self.has(*names):
+            self._on_file(path)
+            self.used.append(path)
+        return path
+
+    def has(self, *names: str) -> Path | None:
+        """As `first`, only to look."""
         for name in names:
             for tag in ("", r"[-_ .].*"):
                 pattern = re.compile(rf"{name}{tag}\.(csv|tsv|txt|xlsx)(\.(gz|bz2|xz))?", re.IGNORECASE)
@@ -104,20 +99,21 @@ class _Files:
                     listed = examples(path.name for path in found)
                     raise InputError(f"{found[0].parent} has {listed}. Keep one release in a folder.")
                 if found:
-                    self.used.append(found[0])
                     return found[0]
         return None
 
 
-def _read_genes(path: Path) -> pd.DataFrame:
+def _read_genes(path: Path, files: _Files) -> pd.DataFrame:
     """Models by gene symbols, from each model's default profile, without the genes that have no value."""
-    known = {column_key(name) for name in (*_MODEL_ID, *_IS_DEFAULT, *_OTHER_IDS)}
-    ids = [position for position, name in enumerate(read_header(path)[:10]) if column_key(name) in known]
-    table = read_matrix(path, label_columns=max(ids, default=0) + 1, dtype=np.float32)
-    if table.index.nlevels > 1:
-        labels = table.index.to_frame(index=False, allow_duplicates=True).rename(columns=str)
-        labels.attrs["source"] = str(path)
-        table = table.set_axis(labels[require_column(labels, *_MODEL_ID)])[_is_default(labels)]
+    file, account = open_table(path), RowAccount(path)
+    heads = file.names[:10]
+    labels = positions_of(heads, f"{_MODEL_IDS} modelconditionid")
+    flags = positions_of(heads, _DEFAULT_FLAGS)
+    wanted = np.arange(len(file.names)) > max([0, *labels, *flags, *positions_of(heads, "profileid sequencingid")])
+    table = read_numbers(file, account, labels[:1] or [0], wanted, np.float32, _only_defaults(flags))
+    if table.index.str.startswith("MC-").all():
+        table = _by_model(table, files, account)
+    table = account.close(table)
     _refuse_repeats(table.index, path)
     if not table.index.str.startswith("ACH-").any():
         raise InputError(f"{path} has the rows {examples(table.index, 3)}. Give DepMap's file, with a row per model.")
@@ -127,9 +123,21 @@ def _read_genes(path: Path) -> pd.DataFrame:
     return table if wanted.all() else table.loc[:, wanted]
 
 
-def _is_default(table: pd.DataFrame) -> np.ndarray:
-    column = find_column(table, *_IS_DEFAULT)
-    return table[column].str.lower().isin(["yes", "true", "1"]).to_numpy() if column else np.ones(len(table), bool)
+def _only_defaults(flags: list[int]) -> list[RowRule]:
+    return [RowRule("that are not their model's default profile", at, r"(?i)no|false|0|na|") for at in flags[:1]]
+
+
+def _by_model(table: pd.DataFrame, files: _Files, account: RowAccount) -> pd.DataFrame:
+    """Rows of growth conditions under their models. Of several, the lowest-numbered is the model as first grown."""
+    if (path := files.first("ModelCondition")) is None:
+        raise InputError(f"{account.source} names model conditions. Add ModelCondition.csv from the same release.")
+    conditions = read_table(path)
+    ids, models = (conditions[require_column(conditions, name)] for name in ("ModelConditionID", "ModelID"))
+    table = table.sort_index()
+    owners = table.index.map(dict(zip(ids, models, strict=True)))
+    account.leave_out(f"that are not in {path.name}", table.index[owners.isna()])
+    account.leave_out("of a later condition of their model", table.index[owners.notna() & owners.duplicated()])
+    return table.set_axis(owners)[owners.notna() & ~owners.duplicated()]
 
 
 def _refuse_repeats(models: pd.Index, path: Path) -> None:
@@ -141,27 +149,37 @@ def _refuse_repeats(models: pd.Index, path: Path) -> None:
 def _read_copy_number(files: _Files, scale: str | None) -> pd.DataFrame | None:
     """Linear relative copy number. Where a release splits it, exomes stand in for models with no genome."""
     if path := files.first("OmicsCNGene"):
-        return linear_copy_number(_read_genes(path), scale, str(path))
-    if paths := list(filter(None, map(files.first, ("OmicsCNGeneWGS", "OmicsCNGeneWES")))):
-        table = pd.concat([linear_copy_number(_read_genes(path), scale or "linear", str(path)) for path in paths])
-        return table[~table.index.duplicated()]
-    if path := files.first("PortalOmicsCNGeneLog2", "OmicsCNGeneLog2"):
-        return linear_copy_number(_read_genes(path), scale or "log2", str(path))
-    return None
+        return linear_copy_number(_read_genes(path, files), scale, str(path))
+    genomes, exomes = files.first("OmicsCNGeneWGS"), files.first("OmicsCNGeneWES")
+    if not exomes and (files.has("ModelCondition") or not files.has(*_MERGED_COPY_NUMBER)):
+        exomes = files.first("OmicsCNGeneMC_WES")
+    sources = [(genomes, "linear"), (exomes, "linear") if exomes else (files.first(*_MERGED_COPY_NUMBER), "log2")]
+    sources = [(path, usual) for path, usual in sources if path]
+    if len({usual for _, usual in sources}) > 1:
+        scale = None  # It cannot be meant for both, and these files' names say which they have.
+    tables = [
+        linear_copy_number(_read_genes(path, files), scale or usual, str(path)) for path, usual in sources if path
+    ]
+    if len(tables) < 2:
+        return next(iter(tables), None)
+    return pd.concat([tables[0], tables[1][~tables[1].index.isin(tables[0].index)]])
 
 
 def _read_mutations(files: _Files) -> pd.DataFrame | None:
     """Every protein-changing mutation if the release's full list is there; else the hotspot and damaging ones."""
     if path := files.first("OmicsSomaticMutations"):
-        wanted = {column_key(name) for name in (*_MODEL_ID, *_IS_DEFAULT, "HugoSymbol", "VariantInfo", "Hotspot")}
-        table = read_table(path, keep=lambda name: column_key(name) in wanted)
-        table = table[_is_default(table)]
+        file, account = open_table(path), RowAccount(path)
+        positions = sorted(positions_of(file.names, f"{_MODEL_IDS} hugosymbol variantinfo hotspot"))
+        flags = positions_of(file.names, "isdefaultentryformodel isdefaultentry")
+        table = read_text(file, account, positions, _only_defaults(flags))
         models, genes = (table[require_column(table, *names)] for names in (_MODEL_ID, ["HugoSymbol"]))
         counted = changes_protein(table[require_column(table, "VariantInfo")])
         if hotspot := find_column(table, "Hotspot"):  # These include TERT's promoter.
             counted = counted | table[hotspot].str.lower().isin(["true", "yes"]).to_numpy()
-        return mutation_block(models, genes, counted & (genes != "").to_numpy())
-    tables = [_read_genes(path) > 0 for path in filter(None, map(files.first, _MUTATION_MATRICES))]
+        counted = counted & (genes != "").to_numpy()
+        account.leave_out("in no gene, or changing no protein", genes[~counted].tolist())
+        return account.close(mutation_block(models, genes, counted))
+    tables = [_read_genes(path, files) > 0 for path in filter(None, map(files.first, _MUTATION_MATRICES))]
     if not tables:
         return None
     first, last = tables[0].align(tables[-1], fill_value=False)

@@ -1,16 +1,23 @@
 """GEO series matrices: the table, and the samples' annotations above it."""
 
 import csv
+import re
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from oncofactor.errors import InputError
 from oncofactor.io.files import PathLike, open_binary, open_text
 from oncofactor.io.tables.reading import read_matrix
+from oncofactor.notes import muted
+from oncofactor.tables.cohort import says_normal_tissue
+
+_CHANNEL_FIELD = re.compile(r"(source_name|characteristics)(?:_ch(\d))?")
+_REFERENCE = re.compile(r"\b(?:reference|pool(?:ed)?|universal|control|stratagene)\b", re.IGNORECASE)
 
 
 def is_series_matrix(path: PathLike) -> bool:
@@ -20,7 +27,7 @@ def is_series_matrix(path: PathLike) -> bool:
     return b"!Series_" in start or b"!Sample_" in start
 
 
-def read_series_values(path: PathLike) -> pd.DataFrame:
+def read_series_values(path: PathLike, dtype: DTypeLike) -> pd.DataFrame:
     """The table of probes by samples. It is read from a copy, since megabytes of annotation can lie above it."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "table"
@@ -32,7 +39,8 @@ def read_series_values(path: PathLike) -> pd.DataFrame:
                 "supplementary table as the expression, and this file as the clinical table."
             )
         try:
-            table = read_matrix(copy)
+            with muted():
+                table = read_matrix(copy, dtype=dtype)
         except InputError as error:
             raise InputError(str(error).replace(str(copy), str(path))) from None
     table.attrs["source"] = str(path)
@@ -58,18 +66,47 @@ def read_series_samples(path: PathLike) -> pd.DataFrame:
     samples = next((cells for field, cells in rows if field == "geo_accession"), None)
     if not samples:
         raise InputError(f"{path} has no '!Sample_geo_accession' line. Download the series matrix again.")
-    columns: dict[str, list[str]] = defaultdict(lambda: [""] * len(samples), sample=samples)
-    for field, cells in rows:
-        if field not in ("title", "source_name", "description") and not field.startswith("characteristics"):
+    # For each sample and channel, the keys and values; 0 is for what belongs to neither channel.
+    found: list[dict[int, list[tuple[str, str]]]] = [defaultdict(list) for _ in samples]
+    for line, cells in rows:
+        if not (field := _CHANNEL_FIELD.fullmatch(line)) and line not in ("title", "description"):
             continue
         if any(cells[len(samples) :]):
-            raise InputError(f"{path}: a '!Sample_{field}' line has more cells than samples. Download it again.")
-        for position, cell in enumerate(cells):
-            for key, value in _pairs(cell) if field.startswith("characteristics") else [(field, cell)]:
-                column = columns[f"{key} (characteristic)" if key == "sample" else key or field]
-                if value:
-                    column[position] = f"{column[position]}; {value}" if column[position] else value
-    return pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)})
+            raise InputError(f"{path}: a '!Sample_{line}' line has more cells than samples. Download it again.")
+        name, channel = (field[1], int(field[2] or 1)) if field else (line, 0)
+        for channels, cell in zip(found, cells, strict=False):
+            pairs = _pairs(cell) if name == "characteristics" else [(name, cell)]
+            channels[channel] += [(key or name, value) for key, value in pairs if value]
+    varies = {channel: len({tuple(channels[channel]) for channels in found}) > 1 for channel in (1, 2)}
+    columns: dict[str, list[str]] = defaultdict(lambda: [""] * len(samples), sample=samples)
+    for position, channels in enumerate(found):
+        for key, value in channels[0] + _of_the_specimen(channels[1], channels[2], varies):
+            column = columns[f"{key} (characteristic)" if key == "sample" else key]
+            column[position] = f"{column[position]}; {value}" if column[position] else value
+    table = pd.DataFrame(columns)
+    table.attrs["source"] = str(path)
+    return table
+
+
+def _of_the_specimen(
+    first: list[tuple[str, str]], second: list[tuple[str, str]], varies: dict[int, bool]
+) -> list[tuple[str, str]]:
+    """A two-colour array's annotations. Those of its reference channel that could mislead are called ``reference KEY``.
+
+    The reference is the channel that says so, or is the same on every array, or is normal tissue, or else the second.
+    """
+    if not second:
+        return first
+
+    def signs(pairs: list[tuple[str, str]], channel: int) -> tuple[bool, ...]:
+        source = dict(pairs).get("source_name", "")
+        return bool(_REFERENCE.search(source.replace("_", " "))), not varies[channel], says_normal_tissue(source)
+
+    own, reference = (second, first) if signs(first, 1) > signs(second, 2) else (first, second)
+    taken = {"source_name", *dict(own)}
+    return own + [
+        (f"reference {key}" if key in taken or says_normal_tissue(text) else key, text) for key, text in reference
+    ]
 
 
 def _sample_lines(path: PathLike) -> list[tuple[str, list[str]]]:
@@ -86,7 +123,7 @@ def _sample_lines(path: PathLike) -> list[tuple[str, list[str]]]:
                 cells = [cell.strip() for cell in cells]
                 while cells and not cells[-1]:
                     cells.pop()
-                rows.append((field.strip().removeprefix("!Sample_").removesuffix("_ch1"), cells))
+                rows.append((field.strip().removeprefix("!Sample_"), cells))
     return rows
 
 

@@ -4,32 +4,44 @@ import pandas as pd
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
-from oncofactor.io.tables.reading import read_table
+from oncofactor.io.tables.layout import open_table
+from oncofactor.io.tables.reading import read_text, require_header
 from oncofactor.notes import logger, noted
+from oncofactor.tables.accounts import RowAccount
 from oncofactor.tables.columns import find_column
+from oncofactor.tables.samples import sample_column
 
 log = logger(__name__)
 
 
 @noted
 def read_labels(path: PathLike) -> pd.DataFrame:
-    """Read labels as text, indexed by the column ``sample`` or else the first.
+    """Read each sample's class.
 
-    A one-hot table, with its samples in rows or in columns, gets a ``class`` column.
+    Parameters
+    ----------
+    path : path
+        A table of samples. A one-hot table, with its samples in rows or in columns, gets a ``class`` column.
+
+    Returns
+    -------
+    DataFrame
+        Text, indexed by the column called ``sample`` or else the first.
     """
-    table = read_table(path)
+    file, account = open_table(path), RowAccount(path)
+    require_header(file)
+    table = read_text(file, account)
     if table.shape[1] < 2:
         raise InputError(f"{path} has one column. Give at least two: the sample, and its class.")
     if table.columns[0] in table.columns[1:]:
         raise InputError(f"{path} has two columns called {table.columns[0]!r}. Rename or remove one.")
-    labels = table.set_index(find_column(table, "sample") or table.columns[0])
-    labels = labels[labels.index != ""]
+    key = find_column(table, "sample") or (sample_column(table) if table.columns[0] == "column 1" else table.columns[0])
+    labels = account.without(table, table[key] == "", "with no sample").set_index(key)
     if labels.columns[0] == "column 1":  # The row numbers that R and pandas write.
         labels = labels.iloc[:, 1:]
     if find_column(labels, "class") is None:
         labels = _with_one_hot_class(labels, path)
-    labels.attrs = {"source": str(path)}
-    return labels
+    return account.close(labels)
 
 
 def _with_one_hot_class(labels: pd.DataFrame, path: PathLike) -> pd.DataFrame:

@@ -89,8 +89,8 @@ class TableFile:
         return [row[position] if position < len(row) else "" for row in self._header.rows]
 
     def text_columns(self) -> NDArray[np.bool_]:
-        """Which columns start with words and no number."""
-        return np.array([self._holds_text(position) for position in range(len(self.names))], dtype=bool)
+        """Which columns `holds_text`."""
+        return np.array([self.holds_text(position) for position in range(len(self.names))], dtype=bool)
 
     def chosen(self) -> NDArray[np.bool_]:
         """Which columns ``FILE:A,B`` asks for: names, patterns with ``*``, or after ``!`` those to leave out."""
@@ -132,7 +132,8 @@ class TableFile:
                 same &= np.asarray(pc.equal(rectangle.column(position), name))
         return same
 
-    def _holds_text(self, position: int) -> bool:
+    def holds_text(self, position: int) -> bool:
+        """Whether a column starts with words and no number."""
         words = False
         for row in self._header.rows:
             cell = row[position].lower() if position < len(row) else ""

@@ -1,0 +1,197 @@
+"""Tables with a column for each sample or for each feature, less whatever a pipeline puts around the numbers."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike, NDArray
+
+from oncofactor.errors import examples
+from oncofactor.io.omics.layouts import FIREHOSE_UNITS, WIDE, WideLayout, positions_of, recognise
+from oncofactor.io.tables.layout import RowRule, TableFile
+from oncofactor.io.tables.matrices import first_column, read_numbers
+from oncofactor.io.tables.reading import read_text
+from oncofactor.modules.assembly import RawBlock
+from oncofactor.notes import logger
+from oncofactor.tables.accounts import RowAccount
+from oncofactor.tables.columns import column_key
+from oncofactor.tables.features import UNASSIGNED, describes_features
+from oncofactor.tables.missing import is_missing
+from oncofactor.tables.orientation import FEATURE_HEADING, SAMPLE_HEADING
+from oncofactor.tables.sample_ids import without_file_parts
+from oncofactor.tables.samples import PATIENT_COLUMN, SAMPLE_COLUMN
+
+log = logger(__name__)
+
+_PLAIN = WideLayout("a table", "")
+_SYMBOLS = "genesymbol symbol hgncsymbol hugosymbol genename externalgenename common gene"
+_LABELS_LOOKED_AT = 12
+UNASSIGNED_READS = "of unassigned reads"
+
+
+@dataclass
+class _Parts:
+    """What each column and row of a file is for."""
+
+    labels: list[int]
+    """The columns that name the rows, best first."""
+    wanted: NDArray[np.bool_]
+    by_feature: bool
+    rules: list[RowRule] = field(default_factory=list)
+
+
+def find_layout(file: TableFile) -> WideLayout | None:
+    """The known layout that a file has, if any."""
+    layouts = recognise(file.names, WIDE)
+    return next((layout for layout in layouts if not layout.values or _prefixed(file, layout.values)), None)
+
+
+def read_wide(file: TableFile, dtype: DTypeLike, *, for_genes: bool) -> RawBlock:
+    """The table as it lies in the file. `for_genes` names rows by symbol, and leaves out columns of text."""
+    layout, account = find_layout(file) or _PLAIN, RowAccount(file)
+    parts = _find_parts(file, layout, for_genes)
+    if layout.values:
+        _choose_by_prefix(file, layout, parts)
+    elif parts.by_feature and _has_second_header(file, parts):
+        _choose_by_unit(file, parts)
+    elif column_key(file.names[0]) == "studyid" and file.first_cells(0)[:1] == ["SAMPLE_ID"]:
+        file.names = ["gene", *(file.first_cells(position)[0] for position in range(1, len(file.names)))]
+        parts = _Parts([0], np.arange(len(file.names)) > 0, True, [RowRule("of sample names", 0, "SAMPLE_ID")])
+    else:
+        parts.wanted &= file.chosen()
+        _note_unused(file, parts, for_genes)
+    if layout.missing and any("WT" in file.first_cells(position) for position in np.flatnonzero(parts.wanted)[:20]):
+        table = _read_mutated(file, account, parts, layout)
+    else:
+        table = read_numbers(file, account, parts.labels, parts.wanted, dtype, parts.rules, layout.missing)
+    table.index = _row_names(table.index, layout, for_genes)
+    if parts.by_feature:
+        table.index.name = "gene"
+    table.columns = _without_bam_paths(table.columns)
+    if layout is not _PLAIN:
+        log.info("%s is read as %s.", file, layout.name)
+    is_known = parts.by_feature and (layout is not _PLAIN or any(rule.reason == "of units" for rule in parts.rules))
+    return RawBlock(account.close(table), str(file), True if is_known else None)
+
+
+def _find_parts(file: TableFile, layout: WideLayout, for_genes: bool) -> _Parts:
+    first = first_column(file)
+    keys = [*map(column_key, file.names[: first + _LABELS_LOOKED_AT]), ""]
+    if not keys[first] and (FEATURE_HEADING.fullmatch(keys[first + 1]) or SAMPLE_HEADING.fullmatch(keys[first + 1])):
+        first += 1  # R and pandas put row numbers, with no header, before the names.
+    wanted = np.arange(len(file.names)) > first
+    by_feature = bool(layout.features or _heads_features(keys[first], keys[first + 1], file.holds_text(first + 1)))
+    if by_feature:
+        notes = [describes_features(name) or bool(re.fullmatch(layout.notes, column_key(name))) for name in file.names]
+        wanted &= ~(np.array(notes) & (np.array(file.names) != ""))
+        labels = positions_of(file.names, layout.features) or _feature_labels(file, first, ~wanted, for_genes)
+    else:
+        labels = [next((at for at, key in enumerate(keys) if at >= first and SAMPLE_COLUMN.fullmatch(key)), first)]
+        for position, key in enumerate(keys[:-1]):
+            is_id = position in labels or key == "studyid" or PATIENT_COLUMN.fullmatch(key) or describes_features(key)
+            wanted[position] &= not (is_id and (position in labels or file.holds_text(position)))
+        wanted &= ~pd.Index(file.names).isin(UNASSIGNED)
+    rules = [RowRule(UNASSIGNED_READS, first, "|".join(UNASSIGNED))]
+    rules += [RowRule(f"marked {file.names[at]!r}", at, r"\+") for at in positions_of(file.names, layout.flags)]
+    rules += [RowRule("that repeat others on another scale", first, layout.repeats)] * bool(layout.repeats)
+    return _Parts(labels, wanted, by_feature, rules)
+
+
+def _heads_features(first: str, second: str, second_is_text: bool) -> bool:
+    if FEATURE_HEADING.fullmatch(first) or (first, second) == ("name", "description"):
+        return True
+    return second_is_text and bool(FEATURE_HEADING.fullmatch(second)) and not SAMPLE_HEADING.fullmatch(first)
+
+
+def _feature_labels(file: TableFile, first: int, notes: NDArray[np.bool_], for_genes: bool) -> list[int]:
+    """The first column, then others that name features; for genes, symbols come before all."""
+    others = [
+        at
+        for at in np.flatnonzero(notes).tolist()
+        if at > first and FEATURE_HEADING.fullmatch(column_key(file.names[at]))
+    ]
+    symbols = positions_of(file.names, _SYMBOLS)
+    if all(cell.startswith("ENS") for cell in file.first_cells(first)) and column_key(file.names[first]) == "name":
+        symbols += positions_of(file.names, "description")  # GTEx's GCT.
+    return list(dict.fromkeys([*symbols[: int(for_genes)], first, *others[:1]]))
+
+
+def _prefixed(file: TableFile, prefixes: str) -> dict[int, str]:
+    """The samples, by position, of the first prefix that the file has. R writes dots for spaces."""
+    for prefix in prefixes.split("|"):
+        pattern = re.compile(r"[\W_]".join(re.findall(r"\w+", prefix)) + r"[\W_](?!peptides$)(.+)", re.IGNORECASE)
+        if found := {at: match[1] for at, name in enumerate(file.names) if (match := pattern.fullmatch(name))}:
+            channels = {at for at, sample in found.items() if sample.isdigit()}
+            is_tmt_total = prefix.startswith("Reporter") and len(channels) < len(found)
+            return {at: sample for at, sample in found.items() if not (is_tmt_total and at in channels)}
+    return {}
+
+
+def _choose_by_prefix(file: TableFile, layout: WideLayout, parts: _Parts) -> None:
+    samples = _prefixed(file, file.choice or layout.values) or {
+        at: _prefixed(file, layout.values).get(at, file.names[at]) for at in np.flatnonzero(file.chosen()).tolist()
+    }
+    parts.wanted = np.isin(np.arange(len(file.names)), list(samples))
+    log.info("%s: the samples are %s, with 0 as missing.", file, examples((file.names[at] for at in samples), 2))
+    file.names = [samples.get(position, name) for position, name in enumerate(file.names)]
+
+
+def _has_second_header(file: TableFile, parts: _Parts) -> bool:
+    corner, unit = ([*file.first_cells(at), ""][0] for at in (parts.labels[0], int(np.argmax(parts.wanted))))
+    return bool(FEATURE_HEADING.fullmatch(column_key(corner)) and re.match(r"[A-Za-z]\w{3}", unit))
+
+
+def _choose_by_unit(file: TableFile, parts: _Parts) -> None:
+    units = [file.first_cells(at)[0] if wanted else "" for at, wanted in enumerate(parts.wanted)]
+    asked = positions_of(units, column_key(file.choice or ""))
+    unit = units[[*asked, *positions_of(units, FIREHOSE_UNITS), int(np.argmax(parts.wanted))][0]]
+    parts.wanted &= (np.array(units) == unit) & (bool(asked) or file.chosen())
+    parts.rules.append(RowRule("of units", parts.labels[0], re.escape(file.first_cells(parts.labels[0])[0])))
+    log.info("%s has a second header row; the columns of %r are read.", file, unit)
+
+
+def _note_unused(file: TableFile, parts: _Parts, skip_text: bool) -> None:
+    if skip_text:
+        parts.wanted &= ~file.text_columns()
+    unused = [file.names[at] for at in np.flatnonzero(~parts.wanted & file.chosen()) if at not in parts.labels]
+    if unused := list(filter(None, unused)):
+        log.info("%s: the columns %s are not measurements, and are left out.", file, examples(unused, 8))
+
+
+def _read_mutated(file: TableFile, account: RowAccount, parts: _Parts, layout: WideLayout) -> pd.DataFrame:
+    """cBioPortal's download of mutations has a protein change, or ``WT``, in each cell."""
+    table = read_text(file, account, [parts.labels[0], *np.flatnonzero(parts.wanted).tolist()], parts.rules)
+    cells = table.iloc[:, 1:].set_axis(pd.Index(table.iloc[:, 0]))
+    return (cells != "WT").astype(np.float32).mask(cells.isin(layout.missing) | cells.apply(is_missing))
+
+
+def _row_names(index: pd.Index, layout: WideLayout, for_genes: bool) -> pd.Index:
+    """Each row's first name that is not empty. Of a protein group's several genes or ids, the first."""
+    if index.nlevels > 1:
+        names, last = index.get_level_values(0), index.get_level_values(-1)
+        for level in range(1, index.nlevels):
+            names = names.where(~names.isin(["", "NA"]), index.get_level_values(level))
+        if layout.flags:
+            names, last = (level.str.split(";").str[0] for level in (names, last))
+            names = names.where(for_genes | ~names.duplicated(keep=False), names + "|" + last)
+        index = names.where(names != "", index.get_level_values(0))
+    if (for_genes or column_key(index.name or "") == "hybridizationref") and index[:20].str.fullmatch(
+        r"\S+\|\d+"
+    ).all():
+        symbols, ids = (index.str.rpartition("|").get_level_values(level) for level in (0, 2))
+        index = symbols.where(~symbols.isin(["?", ""]), ids)
+        index = index.where(for_genes | ~index.duplicated(keep=False), symbols + "|" + ids)
+    return index
+
+
+def _without_bam_paths(columns: pd.Index) -> pd.Index:
+    """featureCounts and HTSeq name each sample by the path of its alignments."""
+    if not columns[:3].str.contains(r"\.(?:bam|sam|cram)$").any():
+        return columns
+    for names in (map(without_file_parts, columns), (["", *name.split("/")][-2] for name in columns)):
+        if (short := pd.Index(list(names))).is_unique and "" not in short:
+            return short
+    return columns
