@@ -31,8 +31,8 @@ def test_small_groups_and_mostly_zero_scores_give_no_false_discoveries():
 
 
 def test_repeated_samples_are_refused():
-    with pytest.raises(InputError, match="more than once"):
-        annotate_modules(pd.DataFrame({"M01": [1.0, 2.0]}), pd.DataFrame({"age": [1, 2, 3]}, [0, 1, 1]))
+    with pytest.raises(InputError, match="Keep one row"):
+        annotate_modules(pd.DataFrame({"M01": [1.0, 2.0]}, ["a", "b"]), pd.DataFrame({"age": [1, 2, 3]}, list("abb")))
 
 
 def test_a_file_gives_numbers_and_categories(tmp_path):

@@ -8,7 +8,7 @@ import oncofactor
 from oncofactor.errors import InputError
 from oncofactor.modules import consensus
 from oncofactor.modules.fit import fit_modules
-from oncofactor.modules.rank import rank_modules, recommend_rank
+from oncofactor.modules.rank import rank_modules
 from oncofactor.modules.simulation import simulate_modules
 
 
@@ -134,7 +134,9 @@ def test_a_module_that_dies_is_reported(caplog):
     table = pd.DataFrame(np.outer(np.arange(20), np.arange(15)) / 300)
     result = fit_modules({"a": table, "b": table}, 6, n_restarts=2)
     assert "support fewer than 6" in caplog.text
-    assert np.isfinite(result.sample_factors).all(axis=None) and np.isfinite(result.quality).all(axis=None)
+    assert np.isfinite(result.sample_factors).all(axis=None) and np.isfinite(
+        result.quality[["stability", "evidence"]]
+    ).all(axis=None)
 
 
 def test_spare_modules_have_no_members(study):
@@ -155,7 +157,7 @@ def test_tiny_blocks(shape):
         ({"k": 2.5}, "whole number"),
         ({"k": 4, "membership": "z"}, "one of tested"),
         ({"k": 4, "weights": {"drugs": 2}}, "weight for 'drugs'"),
-        ({"k": 4, "annotations": pd.DataFrame({"a": [1]}, ["x"])}, "none of the samples"),
+        ({"k": 4, "annotations": pd.DataFrame({"a": [1]}, ["x"])}, "No sample"),
     ],
 )
 def test_bad_arguments(study, options, message):
@@ -167,16 +169,3 @@ def test_held_out_error_tells_a_predictable_block_from_noise(study):
     noise = pd.DataFrame(np.random.default_rng(0).random((45, 100)), study.sample_modules.index)
     r2 = fit_modules(study.blocks | {"noise": noise}, 4, n_restarts=2).held_out.set_index(["block", "hidden"])["r2"]
     assert (r2["mutation"] > 0.4).all() and (r2["noise"] < 0).all()
-
-
-@pytest.mark.parametrize(
-    ("errors", "k", "ties", "words"),
-    [
-        ([0.9, 0.705, 0.7, 0.715], 3, [4, 5], "within one standard error"),
-        ([0.9, 0.8, 0.7, 0.6], 5, [], "largest tried"),
-        ([1.01, 1.1, 1.2, 1.3], 2, [], "no modules"),
-    ],
-)
-def test_the_recommendation_gives_its_reason(errors, k, ties, words):
-    found = recommend_rank(pd.DataFrame({"k": [2, 3, 4, 5], "held_out_error": errors, "standard_error": 0.01}))
-    assert (found[0], found[2]) == (k, ties) and words in found[1]

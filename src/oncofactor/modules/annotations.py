@@ -1,103 +1,140 @@
-"""Tests of module scores against what else is known about the samples."""
+"""Tests of modules against what else is known about the samples."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import ndtr
 
-from oncofactor.errors import InputError, examples
-from oncofactor.modules.moments import Moments, moments_from_sums, normal_deviate, ratio
-from oncofactor.notes import logger, noted
+from oncofactor.arrays import Doubles, Flags, Floats
+from oncofactor.modules.annotation_kinds import SortedAnnotations, sort_annotations
+from oncofactor.modules.moments import correlate_columns, moments_from_sums, normal_deviate, ratio
+from oncofactor.notes import noted
+from oncofactor.stats.cox import logrank
+from oncofactor.stats.cuts import logrank_scores
 from oncofactor.stats.fdr import fdr
-
-log = logger(__name__)
+from oncofactor.stats.overlap import fisher_p
 
 FEWEST_SAMPLES = 3
 
 _COLUMNS = {"module": object, "annotation": object, "level": object, "n": int, "measure": object, "effect": float}
+_COUNTS = {"direction": object, "in_module": int, "module_size": int}
 
 
 @noted
-def annotate_modules(sample_factors: pd.DataFrame, annotations: pd.DataFrame) -> pd.DataFrame:
-    """Test every module against every column of `annotations`; both tables are indexed by sample.
+def annotate_modules(
+    sample_factors: pd.DataFrame,
+    annotations: pd.DataFrame,
+    *,
+    members: pd.DataFrame | None = None,
+    time: str | Iterable[str] | None = None,
+    event: str | None = None,
+    event_value: Any = None,
+) -> pd.DataFrame:
+    """Test every module against every column of `annotations`, in both directions.
 
-    Each level of a column of categories with at least three samples is tested for higher scores than the other
-    samples (a rank-sum test; `effect` is the AUROC). A column of numbers is tested for a rank correlation of either
-    sign (`effect` is Spearman's rho). `q` is the false discovery rate over all tests. Best first within a module.
+    Parameters
+    ----------
+    sample_factors : DataFrame
+        Samples by modules.
+    annotations : DataFrame
+        Indexed by sample. Words and numbered groups are categories, and ids are skipped.
+    members : DataFrame, optional
+        `module` and `sample`. A category or survival must then set a module's own samples apart, as well as its scores.
+    time, event, event_value : optional
+        The columns of survival and the values that mean an event, where their names do not show it.
+
+    Returns
+    -------
+    DataFrame
+        Best first within a module. `effect` is an AUROC, Spearman's rho or a hazard ratio, as `measure` says; `q` is
+        the false discovery rate over all tests. `in_module` of the module's `module_size` samples have the level.
     """
-    scores = sample_factors.dropna()
-    aligned = align_annotations(annotations, scores.index)
-    parts, untested = [], []
-    for name, column in aligned.items():
-        known = column.notna().to_numpy()
-        test = _test_numbers if column.dtype.kind in "iuf" else _test_levels
-        part = test(scores[known].rank(), column[known]) if column.nunique() > 1 else None
-        if part is None:
-            untested.append(name)
-        else:
-            parts.append(part.assign(annotation=name))
-    if untested:
-        log.info("Annotations with nothing to compare, such as ids, are not tested: %s.", examples(untested))
-    table = pd.concat(parts) if parts else pd.DataFrame(columns=[*_COLUMNS, "p"])
-    table = table[[*_COLUMNS, "p"]].astype(_COLUMNS | {"p": float})
-    table["q"] = fdr(table["p"])
-    position = sample_factors.columns.get_indexer(table["module"])
-    return table.iloc[np.lexsort((-table["effect"].abs(), table["p"], position))].reset_index(drop=True)
+    known = sort_annotations(annotations, sample_factors.index, time, event, event_value)
+    return compare_annotations(sample_factors, known or SortedAnnotations({}, {}, {}), members)
 
 
-def align_annotations(annotations: pd.DataFrame, samples: pd.Index) -> pd.DataFrame:
-    """The rows of `annotations` for `samples`. Repeated ids, or none in common, are refused."""
-    annotations = pd.DataFrame(annotations)
-    shared = annotations[annotations.index.isin(samples)]
-    if shared.index.has_duplicates:
-        repeated = examples(shared.index[shared.index.duplicated()].unique())
-        raise InputError(f"The annotations have samples more than once: {repeated}. Give each one row.")
-    if not len(shared):
-        raise InputError(
-            f"The annotations have none of the samples: they have {examples(annotations.index, 3)}, and the blocks "
-            f"{examples(samples, 3)}. Put the same ids in their first column."
-        )
-    return shared.reindex(samples)
+def compare_annotations(scores: pd.DataFrame, known: SortedAnnotations, members: pd.DataFrame | None) -> pd.DataFrame:
+    """The table of `annotate_modules`, from annotations that are sorted and have the rows of `scores`."""
+    inside = np.zeros(scores.shape, bool)
+    if members is not None:
+        rows, columns = scores.index.get_indexer(members["sample"]), scores.columns.get_indexer(members["module"])
+        inside[rows[rows >= 0], columns[rows >= 0]] = True
+    parts = []
+    kinds: list[tuple[dict[str, Any], Any]] = [
+        (known.categories, _compare_levels),
+        (known.numbers, _compare_numbers),
+        (known.survivals, _compare_survival),
+    ]
+    for columns_of_kind, compare in kinds:
+        for name, column in columns_of_kind.items():
+            has = (pd.DataFrame(column).notna().all(axis=1) & scores.notna().all(axis=1)).to_numpy()
+            if has.sum() > FEWEST_SAMPLES:
+                ranks = scores[has].rank().to_numpy(np.float64) - (has.sum() + 1) / 2
+                part = pd.DataFrame(compare(ranks, inside[has], column[has]))
+                modules = np.resize(scores.columns.to_numpy(), len(part))
+                sizes = np.resize(inside[has].sum(axis=0), len(part))
+                parts += [part.assign(module=modules, annotation=name, module_size=sizes)] if len(part) else []
+    types = _COLUMNS | {"p": float} | _COUNTS
+    table = (pd.concat(parts) if parts else pd.DataFrame(columns=list(types)))[list(types)].astype(types)
+    table.insert(len(_COLUMNS) + 1, "q", fdr(table["p"]))
+    position = scores.columns.get_indexer(table["module"])
+    return table.iloc[np.lexsort((-table["effect"], table["p"], position))].reset_index(drop=True)
 
 
-def _moments(values: NDArray[np.float64]) -> Moments:
-    return moments_from_sums(len(values), *((values**power).sum(axis=0) for power in (1, 2, 3)))
+def _both(z: Floats, own_p: Floats, inside: Flags) -> Floats:
+    """Two-sided p, from the scores' `z` and the members' one-sided p in its direction: the weaker of the two."""
+    return np.minimum(2 * np.maximum(ndtr(-np.abs(z)), np.where(inside.any(axis=0), own_p, 0)), 1)
 
 
-def _test_numbers(ranks: pd.DataFrame, column: pd.Series) -> pd.DataFrame | None:
-    count = len(column)
-    if count <= FEWEST_SAMPLES:
-        return None
-    centred, other = (each.to_numpy(np.float64) - (count + 1) / 2 for each in (ranks, column.rank()))
-    first, second = _moments(centred), _moments(other)
-    rho = ratio(other @ centred / count, first.deviation * second.deviation)
-    p = 2 * ndtr(-np.abs(normal_deviate(rho, count, first.skewness * second.skewness)))
-    return pd.DataFrame({"module": ranks.columns, "level": "", "n": count, "measure": "rho", "effect": rho, "p": p})
+def _compare_numbers(ranks: Doubles, inside: Flags, column: pd.Series) -> dict[str, Any]:
+    rho, z = (each[0] for each in correlate_columns(column.rank().to_numpy(np.float64)[:, None], ranks))
+    figures = {"effect": rho, "p": 2 * ndtr(-np.abs(z)), "direction": np.where(rho > 0, "high", "low")}
+    return {"level": "", "n": len(column), "measure": "rho", "in_module": inside.sum(axis=0), **figures}
 
 
-def _test_levels(ranks: pd.DataFrame, column: pd.Series) -> pd.DataFrame | None:
-    count = len(column)
+def _compare_levels(ranks: Doubles, inside: Flags, column: pd.Series) -> dict[str, Any]:
+    count, k = ranks.shape
     codes, levels = pd.factorize(column)
     sizes = np.bincount(codes)
-    tested = np.flatnonzero(sizes >= FEWEST_SAMPLES)
-    if not len(tested):
-        return None
-    centred = ranks.to_numpy(np.float64) - (count + 1) / 2
-    sums = (sparse.csr_array((np.ones(count), (codes, np.arange(count)))) @ centred)[tested]
-    size = sizes[tested, None].astype(np.float64)
-    first, second = _moments(centred), moments_from_sums(count, size, size, size)
+    tested = np.flatnonzero((sizes >= FEWEST_SAMPLES) & (sizes < count))
+    of_level = sparse.csr_array((np.ones(count), (codes, np.arange(count))))[tested]
+    sums, held, size = of_level @ ranks, (of_level @ inside.astype(float)).astype(int), sizes[tested, None]
+    first = moments_from_sums(count, *((ranks**power).sum(axis=0) for power in (1, 2, 3)))
+    second = moments_from_sums(count, size, size, size)
     r = ratio(sums / count, first.deviation * second.deviation)
-    k = ranks.shape[1]
-    return pd.DataFrame(
-        {
-            "module": np.tile(ranks.columns, len(tested)),
-            "level": np.repeat([str(level) for level in levels[tested]], k),
-            "n": np.repeat(sizes[tested], k),
-            "measure": "auroc",
-            "effect": (0.5 + sums / (size * (count - size))).ravel(),
-            "p": ndtr(-normal_deviate(r, count, first.skewness * second.skewness)).ravel(),
-        }
-    )
+    members = inside.sum(axis=0)
+    own = np.where(r > 0, fisher_p(held, size, members, count), fisher_p(members - held, count - size, members, count))
+    return {
+        "level": np.repeat([str(level) for level in levels[tested]], k),
+        "n": np.repeat(sizes[tested], k),
+        "measure": "auroc",
+        "effect": (0.5 + sums / (size * (count - size))).ravel(),
+        "p": _both(normal_deviate(r, count, first.skewness * second.skewness), own, inside).ravel(),
+        "direction": np.where(r > 0, "enriched", "depleted").ravel(),
+        "in_module": held.ravel(),
+    }
+
+
+def _compare_survival(ranks: Doubles, inside: Flags, outcomes: pd.DataFrame) -> dict[str, Any]:
+    """The scores' trend in log-rank scores, and Peto's hazard ratio of the members, or else of the upper half."""
+    order = np.argsort(-outcomes["time"].to_numpy(), kind="stable")
+    time, event = (outcomes[name].to_numpy(np.float64)[order] for name in ("time", "event"))
+    excess = logrank_scores(time, event, np.ones((1, len(time)), bool)).T
+    z = correlate_columns(excess, ranks[order]).z[0]
+    groups, sums = np.where(inside.any(axis=0), inside, ranks > 0)[order], np.empty((ranks.shape[1], 2))
+    logrank(time, event, np.ascontiguousarray(groups.T, np.float64), sums)
+    own = ndtr(-np.sign(z) * ratio(sums[:, 0], np.sqrt(sums[:, 1])))
+    return {
+        "level": "",
+        "n": len(time),
+        "measure": "hazard_ratio",
+        "effect": np.exp(ratio(sums[:, 0], sums[:, 1])),
+        "p": _both(z, own, inside),
+        "direction": np.where(z > 0, "shorter", "longer"),
+        "in_module": (event @ inside[order]).astype(int),
+    }

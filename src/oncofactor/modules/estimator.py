@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from oncofactor.errors import InputError
+from oncofactor.errors import InputError, examples
 from oncofactor.modules.blocks import join_blocks
 from oncofactor.notes import logger
 from oncofactor.solvers.joint.fit import JointSettings, best_fit, fit_joint, solve_scores
@@ -23,12 +24,15 @@ from oncofactor.solvers.joint.masked import Block, MaskedData, prepare
 
 log = logger(__name__)
 
+_MOST_UNDERSHOOT = 0.2
+
 
 class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Non-negative factors shared by several blocks of measurements on the same samples, with missing values.
 
     ``X`` is a dict of DataFrames of samples by features, which are joined by their index, or one array, DataFrame or
-    sparse matrix. NaN is missing. Values must not be negative, and are not scaled.
+    sparse matrix. NaN is missing. Values must not be negative, and are not scaled. After the fit, a DataFrame's columns
+    are matched by name. Columns with two levels, as from ``pd.concat(blocks, axis=1)``, are blocks and features.
 
     Parameters
     ----------
@@ -119,22 +123,35 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
             for name in ("block_components_", "feature_names_in_"):
                 self.__dict__.pop(name, None)
             self._features: dict[str, pd.Index] | None = None
+            self._columns = X.columns if isinstance(X, pd.DataFrame) else None
         if _is_blocks(X):
             if not reset and self._features is None:
                 raise InputError("The model was fitted on one table. Give one table, not a dict of blocks.")
             joined = join_blocks(X, self._features)
-            self._features = {name: block.features for name, block in joined.blocks.items()}
-            self.n_features_in_ = sum(map(len, self._features.values()))
+            if reset:
+                self._features = {name: block.features for name, block in joined.blocks.items()}
+                self._columns, self.n_features_in_ = joined.features, len(joined.features)
             return joined.to_masked(self.block_weights), joined.samples
         types = [np.float64, np.float32]
+        if not reset and isinstance(X, pd.DataFrame) and self._columns is not None:
+            X = _by_name(X, self._columns)
         X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=types, ensure_all_finite="allow-nan")
-        if self._features is None:
-            if self.block_weights:
+        return prepare(self._split(X if reset else _without_undershoot(X))), None
+
+    def _split(self, X: Any) -> list[Block]:
+        """One table as blocks: the runs of columns that share their first level, if the fit's had two."""
+        weights = self.block_weights or {}
+        if self._columns is None or self._columns.nlevels != 2:
+            if weights:
                 raise InputError("block_weights needs blocks. Give a dict of DataFrames.")
-            return prepare([Block(X)]), None
-        edges = np.cumsum([0, *map(len, self._features.values())])
-        weights = [(self.block_weights or {}).get(name, 1.0) for name in self._features]
-        return prepare([Block(X[:, edges[i] : edges[i + 1]], None, weight) for i, weight in enumerate(weights)]), None
+            return [Block(X)]
+        owners = self._columns.get_level_values(0)
+        if unknown := [name for name in weights if name not in owners]:
+            raise InputError(
+                f"There is a weight for {examples(unknown)}, but the blocks are {examples(owners.unique())}."
+            )
+        edges = [0, *np.flatnonzero(owners[1:] != owners[:-1]) + 1, len(owners)]
+        return [Block(X[:, start:stop], None, weights.get(owners[start], 1.0)) for start, stop in pairwise(edges)]
 
     def _fit(self, data: MaskedData, samples: pd.Index | None) -> None:
         settings = JointSettings(self.ridge, self.n_restarts, self.max_iter, self.tol, self.solver, self.overlap)
@@ -171,6 +188,31 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _by_name(table: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
+    """The `table` with these `columns`, missing where it lacks them. Names need no block unless blocks share them."""
+    names = columns.get_level_values(-1) if columns.nlevels > table.columns.nlevels else columns
+    if table.columns.equals(names):
+        return table.set_axis(columns, axis=1)
+    if names.has_duplicates or table.columns.has_duplicates:
+        raise InputError("Columns cannot be matched, since some share a name. Give them as in the fit, or as blocks.")
+    if (absent := ~names.isin(table.columns)).all():
+        raise InputError(
+            f"The table has none of the model's features: it has {examples(table.columns, 3)}, and the model "
+            f"{examples(names, 3)}. Use the same names, or give an array in the model's order."
+        )
+    if absent.any():
+        log.warning("The table lacks features of the model: %s.", examples(names[absent]))
+    return table.reindex(columns=names).set_axis(columns, axis=1)
+
+
+def _without_undershoot(X: Any) -> Any:
+    """New samples with their few negative values at 0: a scaler that was fitted to other samples leaves some."""
+    if not isinstance(X, np.ndarray) or not 0 < (count := np.count_nonzero(X < 0)) <= max(_MOST_UNDERSHOOT * X.size, 1):
+        return X
+    log.info("%s values below 0 count as 0.", f"{count:,}")
+    return np.maximum(X, 0)
 
 
 def _is_blocks(X: Any) -> bool:

@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from oncofactor.errors import InputError, examples
-from oncofactor.modules.annotations import align_annotations, annotate_modules
+from oncofactor.errors import InputError, examples, option
+from oncofactor.modules import listings
+from oncofactor.modules.annotation_kinds import SortedAnnotations, sort_annotations
+from oncofactor.modules.annotations import compare_annotations
 from oncofactor.modules.blocks import upright
 from oncofactor.modules.consensus import align_restarts, find_consensus, loading_lengths
-from oncofactor.modules.held_out import filling_errors
-from oncofactor.modules.membership import (
-    PAPER_Z,
-    RULES,
-    Calls,
-    Factors,
-    Membership,
-    contrast_features,
-    evidence_in_noise,
-    find_members,
-)
+from oncofactor.modules.membership import PAPER_Z, RULES, Factors, contrast_features, find_members
 from oncofactor.modules.model import ModuleModel, module_names
 from oncofactor.modules.preparation import Prepared, Weights, prepare_blocks
-from oncofactor.modules.residuals import SampleErrors, error_limits, sample_errors
+from oncofactor.modules.rank import fit_best_rank
+from oncofactor.modules.residuals import error_limits, sample_errors
 from oncofactor.modules.result import Modules
+from oncofactor.modules.scaling import scaled_means
 from oncofactor.modules.scoring import learn_scores, rescore
+from oncofactor.modules.trust.held_out import filling_errors
+from oncofactor.modules.trust.noise import least_strength
+from oncofactor.modules.trust.verdicts import judge_modules
 from oncofactor.notes import logger, noted
 from oncofactor.runtime.runner import single_threaded_blas
 from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, fit_joint
@@ -38,12 +36,15 @@ log = logger(__name__)
 @noted
 def fit_modules(
     blocks: Mapping[str, pd.DataFrame],
-    k: int,
+    k: int | None = None,
     *,
     scale: Mapping[str, str] | None = None,
     weights: Weights = None,
-    annotations: pd.DataFrame | None = None,
     batch: pd.Series | None = None,
+    annotations: pd.DataFrame | None = None,
+    time: str | Iterable[str] | None = None,
+    event: str | None = None,
+    event_value: Any = None,
     membership: str = "tested",
     n_restarts: int = JointSettings.n_restarts,
     ridge: float | None = None,
@@ -52,73 +53,107 @@ def fit_modules(
     max_iter: int | None = None,
     seed: int = 0,
 ) -> Modules:
-    """Find `k` modules in `blocks`: tables of samples by features, joined by their index, with NaN where missing.
+    """Find modules of samples and features that several blocks share.
 
-    `scale` names a method for some blocks: "minmax", "reversed", "ic50" or "none". `weights` is "equal", or replaces
-    the default weight of the blocks that it names. `annotations`, indexed by sample, are tested against the modules
-    and take no part in the fit. `membership` is "tested", or the paper's "zscore" (across modules) or "zscore-module"
-    (within each). `ridge` and `overlap` are the solver's penalties, which by default follow the data.
+    Parameters
+    ----------
+    blocks : dict of DataFrame
+        Samples by features, joined by their index, with NaN where missing. Counts and TPM are normalised and logged.
+    k : int, optional
+        The number of modules; by default the one that `rank_modules` recommends.
+    scale : dict, optional
+        By block: "minmax", "reversed", "ic50", "none", "log", "counts", "log-ic50" or "linear-ic50".
+    weights : "equal" or dict, optional
+        Replaces the default weight of all blocks, or of those named.
+    batch : Series, optional
+        Each sample's cohort or batch. Measured features are given the same mean and spread in each.
+    annotations : DataFrame, optional
+        Indexed by sample. They are tested against the modules, and take no part in the fit.
+    time, event, event_value : optional
+        As for `annotate_modules`.
+    membership : {"tested", "zscore", "zscore-module"}
+        The last two are the paper's z > 1.96, across modules or within each.
+    n_restarts, ridge, overlap, solver, max_iter
+        As for `JointNMF`. By default the penalties follow the data.
+    seed : int
+
+    Returns
+    -------
+    Modules
     """
     if membership not in RULES:
         raise InputError(f"membership is {membership!r}. Give one of {', '.join(RULES)}.")
     with single_threaded_blas:
         prepared = prepare_blocks(upright(blocks), scale, weights, batch)
-        prepared.check_ranks([k])
-        if annotations is not None:
-            align_annotations(annotations, prepared.joined.samples)
+        prepared.check_ranks([] if k is None else [k])
+        known = sort_annotations(annotations, prepared.joined.samples, time, event, event_value)
         settings = prepared.settings(n_restarts, ridge, overlap, solver, max_iter)
-        return _study(prepared, int(k), settings, membership, annotations, seed)
+        if k is None:
+            choice, fits = fit_best_rank(prepared, settings, seed)
+            log.info("k = %d is chosen. %s", choice.k, choice.reason)
+        else:
+            fits = fit_joint(prepared.data, [k], settings, seed)[int(k)]
+        fits = rescore(prepared.data, prepared.spans, fits, settings)
+        return _study(prepared, fits, settings, membership, known, seed)
 
 
 def _study(
-    prepared: Prepared, k: int, settings: JointSettings, rule: str, annotations: pd.DataFrame | None, seed: int
+    prepared: Prepared,
+    fits: list[JointFit],
+    settings: JointSettings,
+    rule: str,
+    known: SortedAnnotations | None,
+    seed: int,
 ) -> Modules:
-    data, joined, names = prepared.data, prepared.joined, module_names(k)
-    fits = rescore(data, prepared.spans, fit_joint(data, [k], settings, seed)[k], settings)
-    best = best_fit(fits)
-    noise = evidence_in_noise(prepared, k, settings, seed) if rule == "tested" else np.nan
-    held_out = filling_errors(prepared.sketch, k, settings, seed)
-    chosen = _unit_loadings(best, data.roots)
+    data, joined, best = prepared.data, prepared.joined, best_fit(fits)
+    k, measured, features = len(best.loadings), data.measured_per_sample > 0, joined.features
+    names, chosen = module_names(k), _unit_loadings(best, data.roots)
     orders, stability = align_restarts(data, fits, best)
-    others = (
+    others = [
         _unit_loadings(fit, data.roots, order) for fit, order in zip(fits, orders, strict=True) if fit is not best
-    )
-    found = find_members(prepared, chosen, list(others), rule, noise)
+    ]
+    found = find_members(prepared, chosen, others, rule, least_strength(prepared, k, settings, seed), seed)
+    errors = sample_errors(data, prepared.spans, scaled_means(prepared.scalings), best.scores, best.loadings)
 
-    measured = data.measured_per_sample > 0
-    known = chosen.scores[measured].astype(np.float64)
-    errors = sample_errors(data, prepared.scalings, best.scores, best.loadings)
+    blocks = listings.describe_blocks(prepared, errors)
+    members = listings.feature_members(found, chosen, features, names)
+    sample_members = listings.sample_members(found.samples, chosen, joined.samples, names)
+    quality = judge_modules(prepared, chosen.scores, found, stability, known.batches if known else {})
+    quality = quality.set_axis(names.rename("module")).assign(stability=stability, evidence=found.evidence)
+    quality.insert(0, "name", listings.name_modules(members, quality["verdict"], blocks["features"]))
+    scores = chosen.scores[measured].astype(np.float64)
     model = ModuleModel(
-        prepared.scalings,
-        prepared.weights,
-        best.loadings,
-        best.ridge,
-        None if settings.solver == "mu" else learn_scores(data, prepared.spans, best.loadings, best.ridge)[1],
-        _score_cuts(known, found.samples.member[:, measured].T),
-        known.mean(axis=0),
-        known.std(axis=0),
-        held_out,
-        rule,
-        error_limits(errors, k),
+        scalings=prepared.scalings,
+        weights=prepared.weights,
+        loadings=best.loadings,
+        ridge=best.ridge,
+        links=None if settings.solver == "mu" else learn_scores(data, prepared.spans, best.loadings, best.ridge)[1],
+        score_cuts=_score_cuts(scores, found.samples.member[:, measured].T),
+        score_means=scores.mean(axis=0),
+        score_deviations=scores.std(axis=0),
+        held_out=filling_errors(prepared.sketch, k, prepared.for_hidden_cells(settings), seed),
+        membership=rule,
+        error_limits=error_limits(errors, k),
+        verdicts=tuple(quality["verdict"]),
+        names=tuple(quality["name"]),
     )
     sample_factors = pd.DataFrame(np.where(measured[:, None], chosen.scores, np.nan), joined.samples, names)
-    features = joined.features
-    contrasts = contrast_features(data, prepared.moments, found.samples.member)
     consensus = find_consensus(data, fits, seed)
     ordered = joined.samples[consensus.samples if consensus else []]
     result = Modules(
         sample_factors=sample_factors,
         feature_factors=pd.DataFrame(chosen.loadings.T, features, names),
-        members=_feature_members(found, chosen, features, names),
-        sample_members=_sample_members(found.samples, chosen, joined.samples, names),
-        contrasts=pd.DataFrame(contrasts.T.round(2) + 0.0, features, names),
-        quality=pd.DataFrame({"stability": stability, "evidence": found.evidence}, names.rename("module")),
-        blocks=_describe_blocks(prepared, errors),
-        annotations=None if annotations is None else annotate_modules(sample_factors, annotations),
+        members=members,
+        sample_members=sample_members,
+        contrasts=pd.DataFrame(contrast_features(prepared, found.samples.member).T.round(2) + 0.0, features, names),
+        quality=quality,
+        links=listings.describe_links(prepared, found, names),
+        blocks=blocks,
+        annotations=compare_annotations(sample_factors, known, sample_members) if known else None,
         consensus=pd.DataFrame(consensus.matrix, ordered, ordered.to_flat_index().rename(None)) if consensus else None,
         cophenetic=consensus.cophenetic if consensus else None,
-        convergence=_convergence(fits, best),
-        uninformative=joined.uninformative(),
+        convergence=listings.convergence(fits, best),
+        uninformative=listings.uninformative(prepared),
         membership=rule,
         model=model,
         joined=joined,
@@ -148,68 +183,19 @@ def _score_cuts(scores: NDArray[np.float64], member: NDArray[np.bool_]) -> NDArr
     return (lowest + scores.max(axis=0, where=scores < lowest, initial=0)) / 2
 
 
-def _feature_members(found: Membership, chosen: Factors, features: pd.MultiIndex, names: pd.Index) -> pd.DataFrame:
-    calls = found.features
-    module, feature = np.nonzero(calls.member)
-    block = pd.factorize(features.codes[0])[0][feature]
-    order = np.lexsort((-calls.z[module, feature], -found.r[module, feature], block, module))
-    cells = module[order], feature[order]
-    table = features[cells[1]].to_frame(index=False)
-    table.insert(0, "module", names[cells[0]])
-    return table.assign(
-        z=calls.z[cells], support=calls.support[cells], r=found.r[cells], loading=chosen.loadings[cells]
-    )
-
-
-def _sample_members(calls: Calls, chosen: Factors, samples: pd.Index, names: pd.Index) -> pd.DataFrame:
-    module, sample = np.nonzero(calls.member)
-    order = np.lexsort((-calls.z[module, sample], module))
-    cells = module[order], sample[order]
-    columns = {"z": calls.z[cells], "support": calls.support[cells], "score": chosen.scores.T[cells]}
-    return pd.DataFrame({"module": names[cells[0]], "sample": samples[cells[1]], **columns})
-
-
-def _describe_blocks(prepared: Prepared, errors: SampleErrors) -> pd.DataFrame:
-    data, moments = prepared.data, prepared.moments
-    model, variances = errors.model.sum(axis=0), errors.means.sum(axis=0)
-    widths = np.array([span.stop - span.start for span in prepared.spans])
-    columns = {
-        "samples": prepared.joined.presence().sum().to_numpy(),
-        "features": widths,
-        "missing": 1 - np.array([moments.count[span].sum() for span in prepared.spans]) / (widths * data.shape[0]),
-        "scale": [scaling.method for scaling in prepared.scalings.values()],
-        "values": [scaling.units.name for scaling in prepared.scalings.values()],
-        "weight": list(prepared.weights.values()),
-        "variance_share": variances / variances.sum(),
-        "variance_explained": 1 - model / np.where(variances > 0, variances, np.nan),
-        "squared_error": model / list(prepared.weights.values()),
-    }
-    return pd.DataFrame(columns, pd.Index(list(prepared.scalings), name="block"))
-
-
-def _convergence(fits: Sequence[JointFit], best: JointFit) -> pd.DataFrame:
-    curves = [
-        pd.DataFrame({"restart": number, "iteration": np.arange(len(fit.curve)) + 1, "objective": fit.curve}).assign(
-            chosen=int(fit is best)
-        )
-        for number, fit in enumerate(fits, 1)
-    ]
-    return pd.concat(curves, ignore_index=True)
-
-
 def _note_problems(result: Modules, best: JointFit, settings: JointSettings, measured: NDArray[np.bool_]) -> None:
     if len(empty := result.joined.samples[~measured]):
         log.warning("Samples with no values get no factors: %s.", examples(empty))
-    if len(flat := result.uninformative.query("kind == 'feature'")):
+    if len(flat := result.uninformative.query("kind == 'feature' and reason != 'identical'")):
         log.info("%s features are constant or have no values; uninformative.tsv lists them.", f"{len(flat):,}")
     if len(dead := result.model.modules[~best.loadings.any(axis=1)]):
         log.warning("The data support fewer than %d modules: %s came out as zero. Lower k.", result.k, examples(dead))
     if result.membership == "zscore" and (result.k - 1) ** 0.5 <= PAPER_Z:
         log.warning(
-            "No z across %d modules can exceed %s, so none has members. Raise k, or leave out --membership zscore.",
-            *(result.k, PAPER_Z),
+            "No z across %d modules can exceed %s, so none has members. Raise k, or leave out %s.",
+            *(result.k, PAPER_Z, option("--membership zscore")),
         )
     if settings.n_restarts == 1:
         log.info("With one restart, stability, support and the cophenetic coefficient are unavailable.")
     if not best.converged and settings.solver == "hals":
-        log.warning("The fit was still improving after %d iterations. Raise --max-iter.", len(best.curve))
+        log.warning("The fit was still improving after %d iterations. Raise %s.", len(best.curve), option("--max-iter"))

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
-from oncofactor.arrays import Flags, Floats
-from oncofactor.modules.blocks import JoinedBlocks, LabelledBlock
-from oncofactor.modules.moments import Association, Moments, associate_features, feature_moments, ratio
+from oncofactor.arrays import Flags, Floats, Integers
+from oncofactor.modules.moments import Association, associate_features, feature_values, ratio
 from oncofactor.modules.preparation import Prepared
-from oncofactor.modules.scoring import rescore
-from oncofactor.runtime.runner import run_parallel, spawn_seeds
-from oncofactor.solvers.joint.fit import JointSettings, fit_joint
-from oncofactor.solvers.joint.masked import MaskedData
+from oncofactor.modules.trust.links import LEVEL, find_links, linked_blocks
+from oncofactor.modules.trust.noise import strength
+from oncofactor.runtime.runner import run_parallel
 
 RULES = ("tested", "zscore", "zscore-module")
 
@@ -25,12 +23,11 @@ LEAST_SHARE_OF_BEST = 0.4
 LEAST_SUPPORT = 0.5
 PAPER_Z = 1.96
 
-_EVIDENCE_FROM_Z = 3.0
-# What one more feature of noise adds at most, on average.
-_EVIDENCE_PER_FEATURE = 0.001
-_NOISE_MARGIN = 2.0
-_LEAST_EVIDENCE = 1.0
-_FEATURES_PER_SLAB = 256
+# One feature makes a module if it follows the scores this closely, and varies this many times as much as is usual in
+# its block, or the block is narrow.
+_LEAD_R, _LEAD_VARIANCE, _NARROW = 0.9, 2.0, 10
+# One sample, or two, make a module if they have these shares of the scores' variation among enough samples.
+_LONE_SHARES, _SAMPLES_FOR_A_LONE = np.array([[0.5], [0.7]]), np.array([[10], [40]])
 
 
 class Factors(NamedTuple):
@@ -58,73 +55,104 @@ class Membership(NamedTuple):
     samples: Calls
     r: Floats
     """(k, features): the correlation of each feature with each module's scores."""
+    r_copies: Floats
+    """(k,): the largest correlation with one of a group of identical columns, which have 0 in `r`."""
     evidence: Floats
-    """(k,): how strongly the module's features follow it, where 1 is the least that counts; NaN if not tested."""
+    """(k,): how strongly the module's features follow it, where 1 is the least that counts."""
+    leads: Integers
+    """(k,): the one feature that makes a module with less evidence, or -1."""
+    lone_samples: Integers
+    """(k,): the one sample that makes a module, or -1."""
+    real: Flags
+    """(k,): whether the module has evidence, or a lead to which other features are related."""
+    links: pd.DataFrame
+    """As from `find_links`."""
 
 
-def find_members(prepared: Prepared, chosen: Factors, others: Sequence[Factors], rule: str, noise: float) -> Membership:
-    """The members of the `chosen` fit's modules.
-
-    The `others` are the other restarts, with modules in its order. `noise` is from `evidence_in_noise`.
-    """
-    data, measured = prepared.data, prepared.data.measured_per_sample > 0
-    association = associate_features(data, prepared.moments, chosen.scores)
+def find_members(
+    prepared: Prepared, chosen: Factors, others: Sequence[Factors], rule: str, least_strength: float, seed: int
+) -> Membership:
+    """The members of the `chosen` fit's modules. The `others` are the other restarts, with modules in its order."""
+    data, measured, single = prepared.data, prepared.data.measured_per_sample > 0, prepared.single
+    whole = associate_features(data, prepared.moments, chosen.scores)
+    association = Association(whole.r * single, whole.z * single)
 
     def call(fit: Factors) -> tuple[Flags, Flags]:
         if rule != "tested":
             features, samples = _paper_z(fit, prepared.spans, measured, rule)
-            return features > PAPER_Z, samples > PAPER_Z
-        own = association if fit is chosen else associate_features(data, prepared.moments, fit.scores)
-        return _tested_features(own, fit.loadings, prepared.spans), _upper_group(fit.scores, measured)
+            return (features > PAPER_Z) & single, samples > PAPER_Z
+        r, z = whole if fit is chosen else associate_features(data, prepared.moments, fit.scores)
+        own = Association(r * single, z * single)
+        return tested_features(own, fit.loadings, prepared.spans), _upper_group(fit.scores, measured)
 
     feature_calls, sample_calls = zip(*run_parallel(call, [chosen, *others]), strict=True)
     feature_z, sample_z = _paper_z(chosen, prepared.spans, measured, rule)
     features, samples = _with_support(feature_calls, feature_z), _with_support(sample_calls, sample_z)
-    evidence = np.full(len(chosen.loadings), np.nan)
+    candidates = _supported(features) if rule == "tested" else features.member
+    links = find_links(prepared, chosen.scores, candidates, association.r, seed)
+    allowed = _in_linked_blocks(prepared, links, association.r * candidates) if rule == "tested" else np.True_
+    evidence = strength(association.z * allowed) / least_strength
+    lone = _lone_samples(chosen.scores, measured)
+    leads = np.where((evidence < 1) & (lone < 0), _leads(prepared, association.r * (candidates & allowed)), -1)
+    confirmed, real = _confirm(prepared, evidence, leads)
     if rule == "tested":
-        evidence = _evidence(association.z) / (_NOISE_MARGIN * noise + _LEAST_EVIDENCE)
-        features = _confirmed(features._replace(z=association.z), evidence >= 1)
-        samples = _confirmed(samples, np.count_nonzero(features.member, axis=1) > 0)
-    return Membership(features, samples, association.r, evidence)
+        features = Calls(candidates & allowed & confirmed, association.z, features.support)
+        has_members = np.count_nonzero(features.member, axis=1) > 0
+        samples = samples._replace(member=_supported(samples) & has_members[:, None])
+        links = links[has_members[links["module"]]]
+    r_copies = whole.r.max(axis=1, where=~single, initial=0)
+    return Membership(features, samples, association.r, r_copies, evidence, leads, lone, real, links)
 
 
-def evidence_in_noise(prepared: Prepared, k: int, settings: JointSettings, seed: int) -> float:
-    """The most evidence that any module has when the same fit is made to shuffled features.
-
-    A module is fitted to the features that it is then tested against, so even in noise some follow it.
-    """
-    sketch = replace(prepared.sketch, scaled=_shuffle_features(prepared.sketch.scaled, seed))
-    data = sketch.to_masked()
-    (fit,) = rescore(data, sketch.spans, fit_joint(data, [k], replace(settings, n_restarts=1), seed)[k], settings)
-    strongest = float(_evidence(associate_features(data, feature_moments(data), fit.scores).z).max())
-    return strongest + _EVIDENCE_PER_FEATURE * (prepared.data.shape[1] - data.shape[1])
-
-
-def contrast_features(data: MaskedData, moments: Moments, samples: Flags) -> Floats:
+def contrast_features(prepared: Prepared, samples: Flags) -> Floats:
     """(k, features): the signed z of each feature in a module's (k, samples) members against the other samples."""
-    return associate_features(data, moments, samples.T.astype(np.float32)).z
+    return associate_features(prepared.data, prepared.moments, samples.T.astype(np.float32)).z * prepared.single
 
 
-def _shuffle_features(joined: JoinedBlocks, seed: int) -> JoinedBlocks:
-    """The blocks with each feature shuffled on its own, across the samples that its block has measured."""
-    seeds = spawn_seeds(seed, len(joined.blocks))
-    return replace(joined, blocks=dict(zip(joined.blocks, map(_shuffle, joined.blocks.values(), seeds), strict=True)))
+def _in_linked_blocks(prepared: Prepared, links: pd.DataFrame, r: Floats) -> Flags:
+    """(k, features): all but those of blocks whose members are not linked to the ones that explain most."""
+    explained = r**2 * (prepared.moments.count * prepared.moments.deviation**2)
+    sizes = np.column_stack([explained[:, span].sum(axis=1) for span in prepared.spans])
+    kept = linked_blocks(links, sizes) | (sizes == 0)
+    return np.repeat(kept, [span.stop - span.start for span in prepared.spans], axis=1)
 
 
-def _shuffle(block: LabelledBlock, seed: int) -> LabelledBlock:
-    rows = np.flatnonzero(block.measured_rows())
-    values = np.empty((len(rows), len(block.features)), block.values.dtype)
-
-    def shuffle_slab(start: int) -> None:
-        columns = slice(start, start + _FEATURES_PER_SLAB)
-        slab = np.ascontiguousarray(block.values[rows, columns].T)
-        values[:, columns] = np.random.default_rng([seed, start]).permuted(slab, axis=1, out=slab).T
-
-    run_parallel(shuffle_slab, range(0, len(block.features), _FEATURES_PER_SLAB))
-    return block._replace(values=values, samples=block.samples[rows])
+def _lone_samples(scores: Floats, measured: Flags) -> Integers:
+    excess = np.where(measured[:, None], scores - np.median(scores[measured], axis=0), 0).astype(np.float64)
+    highest = np.maximum(np.sort(excess, axis=0)[:-3:-1], 0)
+    shares = ratio(np.cumsum(highest**2, axis=0), (excess**2).sum(axis=0))
+    lone = ((shares > _LONE_SHARES) & (measured.sum() >= _SAMPLES_FOR_A_LONE)).any(axis=0)
+    return np.where(lone, excess.argmax(axis=0), -1)
 
 
-def _tested_features(association: Association, loadings: Floats, spans: list[slice]) -> Flags:
+def _leads(prepared: Prepared, r: Floats) -> Integers:
+    strong = np.zeros(r.shape[1], bool)
+    for span in prepared.spans:
+        variances = prepared.moments.deviation[span] ** 2
+        varying = variances[variances > 0]
+        strong[span] = len(varying) <= _NARROW or variances >= _LEAD_VARIANCE * np.median(varying)
+    return np.where((r * strong).max(axis=1) >= _LEAD_R, (r * strong).argmax(axis=1), -1)
+
+
+def _confirm(prepared: Prepared, evidence: Floats, leads: Integers) -> tuple[Flags, Flags]:
+    """(k, features): which may be members; and (k,): which modules are real.
+
+    In a module that one feature makes, the others are tested against that feature, which was not fitted to them.
+    """
+    real = evidence >= 1
+    confirmed = np.repeat(real[:, None], prepared.data.shape[1], axis=1)
+    if len(led := np.flatnonzero(leads >= 0)):
+        values = feature_values(prepared.data, leads[led])
+        values = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
+        z = associate_features(prepared.data, prepared.moments, values).z * prepared.single
+        least = -ndtri(LEVEL / (2 * z.size))
+        z[np.arange(len(led)), leads[led]] = 0
+        confirmed[led], real[led] = z >= least, (np.abs(z) >= least).any(axis=1)
+        confirmed[led, leads[led]] = True
+    return confirmed, real
+
+
+def tested_features(association: Association, loadings: Floats, spans: list[slice]) -> Flags:
     """Features that load on a module, follow its scores beyond chance, and are among the leaders of their block."""
     member = loadings > 0
     for span in spans:
@@ -168,11 +196,5 @@ def _with_support(calls: Sequence[Flags], z: Floats) -> Calls:
     return Calls(calls[0], z, support)
 
 
-def _confirmed(calls: Calls, modules: Flags) -> Calls:
-    return calls._replace(member=calls.member & ~(calls.support < LEAST_SUPPORT) & modules[:, None])
-
-
-def _evidence(z: Floats) -> Floats:
-    """(k,): the squared excess of z, summed over all features but the first, since a module can be made of one."""
-    excess = np.maximum(z - _EVIDENCE_FROM_Z, 0) ** 2
-    return np.maximum(excess.sum(axis=1, dtype=np.float64) - excess.max(axis=1), 0)
+def _supported(calls: Calls) -> Flags:
+    return calls.member & ~(calls.support < LEAST_SUPPORT)

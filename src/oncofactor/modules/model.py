@@ -17,7 +17,18 @@ from oncofactor.modules.scoring import BlockLinks
 
 @dataclass(frozen=True)
 class ModuleModel:
-    """Fitted modules. It holds no sample's name or scores."""
+    """Fitted modules, as `project_samples` needs them. It holds no sample's name or scores.
+
+    Attributes
+    ----------
+    modules : Index
+    features : dict of Index
+        By block.
+    scalings : dict of BlockScaling
+    weights : dict of float
+    held_out : DataFrame
+    verdicts, names : tuple of str
+    """
 
     scalings: dict[str, BlockScaling]
     weights: dict[str, float]
@@ -37,6 +48,10 @@ class ModuleModel:
     error_limits: ErrorLimits | None = None
     """Without them the fit of new samples is not judged."""
 
+    verdicts: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    """(k,) each, or empty: each module's verdict, and its leading features."""
+
     def __post_init__(self) -> None:
         k, width = self.loadings.shape
         if not (
@@ -46,6 +61,7 @@ class ModuleModel:
             and self.membership in RULES
             and self.score_cuts.shape == self.score_means.shape == self.score_deviations.shape == (k,)
             and np.isfinite(self.loadings).all()
+            and {len(self.verdicts), len(self.names)} <= {0, k}
             and self.ridge >= 0
         ):
             raise ValueError("its blocks, loadings and modules do not match")

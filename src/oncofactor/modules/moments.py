@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from oncofactor.arrays import Floats
+from oncofactor.arrays import Floats, Integers
 from oncofactor.solvers.joint.masked import MaskedData, Panel
 
 _CELLS_PER_SLAB = 1 << 19
@@ -67,6 +67,30 @@ def associate_features(data: MaskedData, moments: Moments, scores: Floats) -> As
     return Association(r, z)
 
 
+def correlate_columns(first: Floats, second: Floats) -> Association:
+    """Correlate each column of one (samples, any) array with each of another, over the samples where neither is NaN."""
+    (has, x), (other_has, y) = _centred(first), _centred(second)
+    count = has.T @ other_has
+    own = moments_from_sums(count, *(power.T @ other_has for power in (x, x * x, x * x * x)))
+    other = moments_from_sums(count, *(has.T @ power for power in (y, y * y, y * y * y)))
+    r = np.clip(ratio(ratio(x.T @ y, count) - own.mean * other.mean, own.deviation * other.deviation), -1, 1)
+    return Association(r, normal_deviate(r, count, own.skewness * other.skewness))
+
+
+def feature_values(data: MaskedData, features: Integers) -> NDArray[np.float64]:
+    """(samples, these features) on the scale of the panels, NaN where not measured."""
+    values = np.full((data.shape[0], len(features)), np.nan)
+    for panel in data.panels:
+        if len(own := np.flatnonzero((features >= panel.features.start) & (features < panel.features.stop))):
+            columns = features[own] - panel.features.start
+            part = panel.values[:, columns]
+            part = part if isinstance(part, np.ndarray) else part.toarray()
+            if panel.missing.nnz:
+                part[panel.missing[:, columns].nonzero()] = np.nan
+            values[np.ix_(panel.samples, own)] = part
+    return values
+
+
 def normal_deviate(r: Floats, count: Any, skewness: Any) -> Floats:
     """The z of a correlation of `count` pairs, where `skewness` is the product of the two variables' skewnesses.
 
@@ -85,6 +109,14 @@ def normal_deviate(r: Floats, count: Any, skewness: Any) -> Floats:
 def ratio(numerator: Any, denominator: Any) -> Floats:
     """The quotient, or 0 where the denominator is not above 0."""
     return numerator / np.where(denominator > 0, denominator, np.inf)
+
+
+def _centred(values: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Where `values` are measured, and their differences from their columns' means, with 0 elsewhere."""
+    has, filled = ~np.isnan(values), np.nan_to_num(values.astype(np.float64))
+    centred = filled - ratio(filled.sum(axis=0), has.sum(axis=0))
+    # Rounding error about a constant would pass for variation.
+    return has.astype(np.float64), np.where(has & (np.abs(centred) > 1e-12 * np.abs(filled)), centred, 0)
 
 
 def _power_sums(values: Any) -> NDArray[np.float64]:

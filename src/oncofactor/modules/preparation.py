@@ -9,7 +9,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from oncofactor.arrays import Doubles
+from oncofactor.arrays import Doubles, Flags
 from oncofactor.errors import InputError
 from oncofactor.modules.blocks import JoinedBlocks, LabelledBlock
 from oncofactor.modules.moments import Moments, feature_moments, ratio
@@ -25,8 +25,9 @@ OVERLAP = 0.55
 _BALANCE = 1 / 3
 # At the peak: the input, its scaled copy and the solver's.
 _COPIES = 3
-# One table's ridge, as a share of the largest singular value of noise as strong as its features, when half is missing.
-_RIDGE_FOR_GAPS = 0.2
+# One table's ridge, as a share of the largest singular value of noise as strong as its features: when it is complete,
+# and when half of it or more is missing. So light a penalty takes longer to settle.
+_LIGHT_RIDGES, _LIGHT_TOLERANCE = (0.03, 0.2), 1e-6
 _SKETCH_CELLS, _SKETCH_FEATURES = 3_000_000, (300, 1500)
 
 
@@ -69,6 +70,11 @@ class Prepared:
         """The largest k that the data can have."""
         return int(min(np.count_nonzero(self.data.measured_per_sample), np.count_nonzero(self.moments.count)))
 
+    @property
+    def single(self) -> Flags:
+        """(features,): those that are not one of a group of identical columns."""
+        return np.concatenate([scaling.gains == 1 for scaling in self.scalings.values()])
+
     def check_ranks(self, ranks: Sequence[int]) -> None:
         """Refuse a number of modules that the data cannot have."""
         samples, features = np.count_nonzero(self.data.measured_per_sample), np.count_nonzero(self.moments.count)
@@ -82,19 +88,23 @@ class Prepared:
     def settings(
         self, n_restarts: int, ridge: float | None, overlap: float | None, solver: str, max_iter: int | None
     ) -> JointSettings:
-        """The solver's settings. One table is an ordinary NMF, whose penalties grow from none with its gaps."""
+        """The solver's settings. One table gets a light penalty, which only picks among rotations that fit alike."""
+        settings = JointSettings(ridge=ridge, n_restarts=n_restarts, max_iter=max_iter, solver=solver)
         if ridge is None and overlap is None and len(self.spans) == 1 and solver != "mu":
-            ridge, overlap = self._ridge_for_gaps(), 0.0
-        if overlap is None:
-            overlap = 0.0 if solver == "mu" else OVERLAP
-        return JointSettings(ridge=ridge, n_restarts=n_restarts, max_iter=max_iter, solver=solver, overlap=overlap)
+            settings = replace(settings, ridge=self._light_ridge(), tol=_LIGHT_TOLERANCE)
+        return replace(settings, overlap=(0.0 if solver == "mu" else OVERLAP) if overlap is None else overlap)
 
-    def _ridge_for_gaps(self) -> float:
+    def for_hidden_cells(self, settings: JointSettings) -> JointSettings:
+        """The `settings` for a fit with cells hidden, for which even one table needs the solver's own ridge."""
+        light = len(self.spans) == 1 and settings.ridge == self._light_ridge()
+        return replace(settings, ridge=None, overlap=0.0, tol=JointSettings.tol) if light else settings
+
+    def _light_ridge(self) -> float:
         data, moments = self.data, self.moments
         samples, features = np.count_nonzero(data.measured_per_sample), np.count_nonzero(moments.count)
-        missing = 1 - data.n_measured / (samples * features)
+        share = np.interp(1 - data.n_measured / (samples * features), [0, 0.5], _LIGHT_RIDGES)
         spread = np.sqrt(moments.count @ moments.deviation**2 / data.n_measured) * data.scale
-        return float(_RIDGE_FOR_GAPS * min(2 * missing, 1) * spread * (np.sqrt(samples) + np.sqrt(features)))
+        return float(share * spread * (np.sqrt(samples) + np.sqrt(features)))
 
 
 def prepare_blocks(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
-from oncofactor.modules.annotations import annotate_modules
+from oncofactor.modules.annotation_kinds import sort_annotations
+from oncofactor.modules.annotations import compare_annotations
 from oncofactor.modules.blocks import JoinedBlocks
 from oncofactor.modules.membership import PAPER_Z, standardise
 from oncofactor.modules.model import ModuleModel
 from oncofactor.modules.moments import ratio
 from oncofactor.modules.preparation import weigh_blocks
 from oncofactor.modules.residuals import judge_samples, sample_errors
+from oncofactor.modules.scaling import scaled_means
 from oncofactor.modules.scoring import score_samples
 from oncofactor.modules.values.platforms import match_cohort
 from oncofactor.notes import logger, noted
@@ -102,6 +104,9 @@ def project_samples(
     blocks: Mapping[str, pd.DataFrame],
     *,
     annotations: pd.DataFrame | None = None,
+    time: str | Iterable[str] | None = None,
+    event: str | None = None,
+    event_value: Any = None,
     platform: str = "auto",
     batch: pd.Series | None = None,
 ) -> Projection:
@@ -114,6 +119,8 @@ def project_samples(
         Any of the model's blocks, as samples by any of its features.
     annotations : DataFrame, optional
         Indexed by sample; tested against the modules.
+    time, event, event_value : optional
+        As for `annotate_modules`.
     platform : {"auto", "correct", "keep"}
         Whether each feature is given the mean and spread that it had in the fit. "auto" does so for a block of ten or
         more samples that differs from the fit's by more than another mix of its modules could.
@@ -130,7 +137,7 @@ def project_samples(
         if not data.n_measured:
             raise InputError("The blocks have no value for any of the model's features.")
         scores = score_samples(data, model.spans, model.loadings, model.ridge, model.links)
-        errors = sample_errors(data, model.scalings, scores, model.loadings)
+        errors = sample_errors(data, model.spans, scaled_means(model.scalings), scores, model.loadings)
     if apart := joined.describe_disjoint():
         log.warning("%s. Each is projected as a sample of its own; if some are the same, use the same ids.", apart)
     scores = (scores * model.lengths).astype(model.loadings.dtype)
@@ -143,7 +150,8 @@ def project_samples(
     if len(named := joined.samples[poor].difference(empty, sort=False)):
         log.warning("Samples that the modules fit poorly are members of none: %s.", examples(named))
     members = _members(model, factors[~poor])
-    tests = None if annotations is None else annotate_modules(factors[~poor], annotations)
+    known = sort_annotations(annotations, joined.samples, time, event, event_value)
+    tests = compare_annotations(factors.mask(sample_fit["fit"] == "poor", axis=0), known, members) if known else None
     return Projection(factors, members, coverage, tests, model, joined, sample_fit, shifts)
 
 

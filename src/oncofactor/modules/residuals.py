@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ import pandas as pd
 
 from oncofactor.arrays import Doubles, Floats
 from oncofactor.modules.moments import ratio
-from oncofactor.modules.scaling import BlockScaling
 from oncofactor.solvers.joint.masked import MaskedData
 
 _CELLS_PER_SLAB = 1 << 19
@@ -44,13 +42,12 @@ class ErrorLimits:
 
 
 def sample_errors(
-    data: MaskedData, scalings: Mapping[str, BlockScaling], scores: Floats, loadings: Floats
+    data: MaskedData, spans: list[slice], means: Floats, scores: Floats, loadings: Floats
 ) -> SampleErrors:
-    """The errors of ``scores @ loadings``, which approximates the scaled blocks."""
-    sums = np.zeros((3, data.shape[0], len(scalings)))
-    centres = [each.rescale((each.low if each.mean is None else each.mean)[None])[0] for each in scalings.values()]
+    """The errors of ``scores @ loadings``, which approximates the scaled blocks, and of their (features,) `means`."""
+    sums = np.zeros((3, data.shape[0], len(spans)))
     gains = data.roots / data.scale
-    means = (np.nan_to_num(np.concatenate(centres)) * gains).astype(np.float32)
+    means = (np.nan_to_num(means) * gains).astype(np.float32)
     root = np.sqrt(data.scale)
     for panel in data.panels:
         part = (loadings[:, panel.features] * (gains[panel.features] * root)).astype(np.float32)

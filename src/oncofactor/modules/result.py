@@ -12,6 +12,7 @@ import pandas as pd
 from oncofactor.modules.blocks import JoinedBlocks
 from oncofactor.modules.model import ModuleModel
 from oncofactor.modules.project import fill_block
+from oncofactor.modules.trust.verdicts import VERDICTS
 from oncofactor.modules.values.slabs import spaced
 from oncofactor.results import Result
 from oncofactor.runtime.runner import single_threaded_blas
@@ -20,35 +21,54 @@ from oncofactor.stats.coexpression import COMPONENTS, principal_loadings
 ANNOTATION_FDR = 0.05
 
 _MOST_FEATURES_FOR_COMPONENTS, _SAMPLES_FOR_COMPONENTS = 70_000, 2000
+# A category describes a module only if this share of its samples has it.
+_LEAST_SHARE = 0.2
 _MOST_LISTED = 6
 _MOST_ANNOTATIONS = 2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Modules(Result, report="modules_report"):
-    """Modules, their members and how far to trust them. ``sample_factors @ feature_factors.T`` is the scaled data."""
+    """Modules, their members and how far to trust them. ``sample_factors @ feature_factors.T`` is the scaled data.
+
+    Attributes
+    ----------
+    summary : DataFrame
+        A row for each module, reliable ones first.
+    sample_factors : DataFrame
+        Samples by modules; NaN for a sample with no data.
+    feature_factors, contrasts : DataFrame
+        Features, by block and name, by modules: loadings, and the signed z in a module's samples against the others.
+    members, sample_members : DataFrame
+    quality : DataFrame
+        Each module's `name`, `verdict`, `reason`, `stability` and `evidence`.
+    links : DataFrame
+        The test of each two blocks in which a module has candidates for members.
+    annotations : DataFrame or None
+        As from `annotate_modules`.
+    consensus : DataFrame or None
+        Samples by samples, in the order of their tree, for at most 2,000 of them; None with one restart.
+    cophenetic : float or None
+    blocks, held_out, convergence, uninformative : DataFrame
+    model : ModuleModel
+    """
 
     sample_factors: pd.DataFrame
-    """Samples by modules; NaN for a sample with no data."""
     feature_factors: pd.DataFrame
-    """Features, by block and name, by modules."""
     members: pd.DataFrame
     sample_members: pd.DataFrame
     contrasts: pd.DataFrame
-    """Like `feature_factors`: the signed z of the measured values in a module's samples against the others."""
     quality: pd.DataFrame
-    """Each module's `stability` and `evidence`."""
+    links: pd.DataFrame
     blocks: pd.DataFrame
     annotations: pd.DataFrame | None
     consensus: pd.DataFrame | None
-    """Samples by samples, in the order of their tree, for at most 2,000 of them; None with one restart."""
     cophenetic: float | None
     convergence: pd.DataFrame
     uninformative: pd.DataFrame
     membership: str
     model: ModuleModel
     joined: JoinedBlocks
-    """The input."""
 
     @property
     def k(self) -> int:
@@ -62,18 +82,18 @@ class Modules(Result, report="modules_report"):
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Each module's size, stability, annotations and leading members in each block, narrowest first."""
+        """Each module's verdict, size, annotations and leading members in each block, narrowest first."""
         sizes = {"samples": self.sample_members["module"], "features": self.members["module"]}
         table = pd.DataFrame({name: each.value_counts() for name, each in sizes.items()}).reindex(self.quality.index)
-        table = table.fillna(0).astype(int).join(self.quality)
+        table = table.fillna(0).astype(int).join(self.quality[["stability", "evidence"]])
         if self.annotations is not None:
-            found = self.annotations[self.annotations["q"] <= ANNOTATION_FDR]
-            found = found[found["module"].isin(table.index[table["features"] > 0])]
-            table["annotations"] = _lists(found["module"], _annotation_labels(found), table.index, _MOST_ANNOTATIONS)
+            for column, labels in zip(("annotations", "lacks"), describing_labels(self.annotations), strict=True):
+                table[column] = _lists(labels["module"], labels["label"].tolist(), table.index, _MOST_ANNOTATIONS)
         for block in self.blocks["features"].sort_values(kind="stable").index:
             own = self.members[self.members["block"] == block]
             table[f"top_{block}"] = _lists(own["module"], own["feature"].tolist(), table.index, _MOST_LISTED)
-        return table
+        table = table.join(self.quality[["name", "verdict", "reason"]])
+        return table.sort_values("verdict", key=lambda words: words.map(VERDICTS.index), kind="stable")
 
     @cached_property
     def feature_components(self) -> pd.DataFrame:
@@ -98,6 +118,7 @@ class Modules(Result, report="modules_report"):
             "modules": self.summary,
             "members": self.members,
             "sample_members": self.sample_members,
+            "links": self.links,
             "sample_factors": self.sample_factors,
             "feature_factors": self.feature_factors,
             "feature_contrasts": self.contrasts,
@@ -121,6 +142,7 @@ class Modules(Result, report="modules_report"):
             "k": self.k,
             "samples": len(self.sample_factors),
             "features": len(self.feature_factors),
+            "verdicts": {word: self.model.verdicts.count(word) for word in VERDICTS},
             "modules_with_members": int(self.members["module"].nunique()),
             "members": len(self.members),
             "cophenetic": self.cophenetic,
@@ -135,22 +157,32 @@ class Modules(Result, report="modules_report"):
         """What was found."""
         figures = self.headline()
         where = f"in {figures['samples']:,} samples and {figures['features']:,} features"
-        if len(self.members):
-            found = f"{figures['modules_with_members']} of {self.k} modules have members ({len(self.members):,} in all)"
-        elif self.membership == "tested":
-            found = f"None of the {self.k} modules stands out from shuffled data"
-        else:
-            found = f"None of the {self.k} modules has a feature with z above 1.96"
+        counts = dict(figures["verdicts"])
+        reliable = counts.pop("reliable")
+        found = f"{reliable} of the {self.k} modules {'is' if reliable == 1 else 'are'} reliable"
+        rest = ", ".join(f"{word} {count}" for word, count in counts.items() if count)
+        text = (found if reliable else f"None of the {self.k} modules is reliable") + f", {where}."
+        if self.members.empty and self.membership != "tested":
+            text += " No feature has a z above 1.96."
         cophenetic = "unavailable" if self.cophenetic is None else f"{self.cophenetic:.3f}"
-        return f"{found}, {where}.\nCophenetic coefficient over the restarts: {cophenetic}."
+        return (
+            text + f" The others: {rest}." * bool(rest) + f"\nCophenetic coefficient over the restarts: {cophenetic}."
+        )
 
 
-def _annotation_labels(tests: pd.DataFrame) -> list[str]:
-    rows = zip(tests["annotation"], tests["level"], tests["measure"], tests["effect"], strict=True)
-    return [
-        f"{name}: {level}" if measure == "auroc" else f"{name}: {'high' if effect > 0 else 'low'}"
-        for name, level, measure, effect in rows
-    ]
+def describing_labels(tests: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The annotation `tests` that say what a module's own samples are, and what they are not, each with a `label`."""
+    found = tests[(tests["q"] <= ANNOTATION_FDR) & (tests["module_size"] > 0)]
+    found = found.assign(
+        label=found["annotation"] + ": " + found["level"].where(found["level"] != "", found["direction"])
+    )
+    rare = found["in_module"] < np.maximum(_LEAST_SHARE * found["module_size"], 2)
+    depleted = found["direction"] == "depleted"
+    has = found[~depleted & ~(rare & (found["direction"] == "enriched"))]
+    said = pd.MultiIndex.from_frame(found[["module", "annotation"]]).isin(
+        pd.MultiIndex.from_frame(has[["module", "annotation"]])
+    )
+    return has, found[depleted & ~said]
 
 
 def _lists(owners: pd.Series, items: list[Any], modules: pd.Index, most: int) -> list[str]:

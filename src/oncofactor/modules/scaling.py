@@ -153,11 +153,13 @@ def scale_blocks(
     return ScaledBlocks(replace(joined, blocks=given), replace(joined, blocks=scaled), scalings)
 
 
-def scale_new_samples(joined: JoinedBlocks, scalings: Mapping[str, BlockScaling]) -> JoinedBlocks:
+def scale_new_samples(
+    joined: JoinedBlocks, scalings: Mapping[str, BlockScaling], libraries: Mapping[str, Doubles | None]
+) -> JoinedBlocks:
     """Scale other samples with the same features and in the same units, each without regard to the others."""
     scaled = {}
-    for name, block in mask_codes(joined).blocks.items():
-        logs = scalings[name].units.apply(block.values)
+    for name, block in joined.blocks.items():
+        logs = scalings[name].units.apply(block.values, libraries.get(name))
         check_range(name, logs, scalings[name])
         scaled[name] = block._replace(values=floor_at_zero(name, scalings[name].rescale(logs), scalings[name]))
     return replace(joined, blocks=scaled)
@@ -167,6 +169,12 @@ def block_spans(scalings: Mapping[str, BlockScaling]) -> list[slice]:
     """Where each block's features lie among all."""
     edges = np.cumsum([0, *(len(scaling.features) for scaling in scalings.values())]).tolist()
     return list(map(slice, edges, edges[1:]))
+
+
+def scaled_means(scalings: Mapping[str, BlockScaling]) -> Floats:
+    """(features of all blocks,): the means in the data of the fit, after scaling; NaN where they are not known."""
+    means = [np.full(len(each.features), np.nan) if each.mean is None else each.mean for each in scalings.values()]
+    return np.concatenate([each.rescale(mean[None])[0] for each, mean in zip(scalings.values(), means, strict=True)])
 
 
 def mask_codes(joined: JoinedBlocks) -> JoinedBlocks:

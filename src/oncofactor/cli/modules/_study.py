@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from oncofactor.cli.cohort_options import survival_options
 from oncofactor.cli.options import INPUT_FILE, NAMES
 
 if TYPE_CHECKING:
@@ -33,15 +34,18 @@ def _named(kind: click.ParamType) -> Callable[[click.Context, click.Parameter, t
     return parse
 
 
+scale_option = click.option(
+    "--scale",
+    multiple=True,
+    metavar="NAME=HOW",
+    callback=_named(click.STRING),
+    help="Scale a block: minmax (each feature to 0..1), reversed (minmax with the least value at 1), ic50 "
+    "(reversed over the whole block), none, log, counts, log-ic50 or linear-ic50.  [default: none within 0..1; "
+    "otherwise minmax, after normalising and logging counts and TPM]",
+)
+
 _FITTING = [
-    click.option(
-        "--scale",
-        multiple=True,
-        metavar="NAME=HOW",
-        callback=_named(click.STRING),
-        help="Scale a block: minmax (each feature to 0..1), reversed (minmax with the least value at 1), ic50 "
-        "(reversed over the whole block) or none.  [default: none within 0..1, otherwise minmax]",
-    ),
+    scale_option,
     click.option(
         "--weight",
         "weights",
@@ -77,7 +81,22 @@ _ANNOTATING = [
         "--annotations", type=INPUT_FILE, help="A table of samples whose columns are tested against each module."
     ),
     click.option("--annotation-columns", type=NAMES, help="The columns to test.  [default: all]"),
+    survival_options(required=False),
 ]
+
+batch_option = click.option(
+    "--batch",
+    metavar="[FILE:]COLUMN",
+    help="The column that names each sample's cohort or batch, in FILE or else in the annotations.",
+)
+
+platform_option = click.option(
+    "--platform",
+    type=click.Choice(["auto", "correct", "keep"]),
+    default="auto",
+    help="Give each feature the mean and spread that it had in the fit: where a block looks as if it came from another "
+    "platform, always, or never.",
+)
 
 fill_option = click.option(
     "--fill", is_flag=True, help="Also write each block with its missing values predicted, as filled_NAME.tsv."
@@ -90,12 +109,29 @@ class AnnotationInput:
 
     path: Path | None
     columns: list[str] | None
+    survival: dict[str, Any]
 
-    def read(self, id_length: int | None) -> pd.DataFrame | None:
-        """The table, indexed by sample."""
+    def read(self, id_length: int | None) -> dict[str, Any]:
+        """The keyword arguments `annotations`, indexed by sample, `time`, `event` and `event_value`."""
         from oncofactor.io.omics.annotations import read_annotations
 
-        return read_annotations(self.path, self.columns, id_length=id_length) if self.path else None
+        named = [*(self.survival["time"] or "").split(","), self.survival["event"]]
+        columns = self.columns and list(dict.fromkeys([*self.columns, *filter(None, named)]))
+        table = read_annotations(self.path, columns, id_length=id_length) if self.path else None
+        return {"annotations": table, **self.survival}
+
+
+def read_batch(text: str | None, annotations: Path | None, id_length: int | None) -> pd.Series | None:
+    """The column that `batch_option` names, indexed by sample."""
+    from oncofactor.io.omics.annotations import read_annotations
+
+    if text is None:
+        return None
+    file, _, column = text.rpartition(":")
+    path = Path(file) if file and (Path(file).is_file() or not annotations) else annotations
+    if path is None or not path.is_file():
+        raise click.UsageError(f"--batch {text} names no file. Write --batch FILE:COLUMN.")
+    return read_annotations(path, [text if path is annotations else column], id_length=id_length).iloc[:, 0]
 
 
 def fitting_options(function: Command) -> Command:
@@ -118,7 +154,8 @@ def annotation_options(function: Command) -> Command:
     def gather(*arguments: Any, annotations: Path | None, annotation_columns: list[str] | None, **options: Any) -> None:
         if annotation_columns and not annotations:
             raise click.UsageError("--annotation-columns needs --annotations FILE.")
-        function(*arguments, annotations=AnnotationInput(annotations, annotation_columns), **options)
+        survival = {name: options.pop(name) for name in ("time", "event", "event_value")}
+        function(*arguments, annotations=AnnotationInput(annotations, annotation_columns, survival), **options)
 
     return _with(_ANNOTATING, gather)
 

@@ -11,14 +11,16 @@ from oncofactor.cli.modules._blocks import BlockInput, block_options, save_as_op
 from oncofactor.cli.modules._study import (
     AnnotationInput,
     annotation_options,
+    batch_option,
     fill_option,
     fitting_options,
+    read_batch,
     write_filled,
 )
 
 
 @job_command(seed=True, cluster=True)
-@click.option("-k", type=click.IntRange(1), required=True, help="The number of modules; `modules rank` suggests one.")
+@click.option("-k", type=click.IntRange(1), help="The number of modules.  [default: as `modules rank` recommends]")
 @click.option(
     "--membership",
     type=click.Choice(["tested", "zscore", "zscore-module"]),
@@ -28,13 +30,15 @@ from oncofactor.cli.modules._study import (
 )
 @fitting_options
 @annotation_options
+@batch_option
 @fill_option
 @save_as_option
 @block_options
 def command(
     job: Job,
     blocks: BlockInput,
-    k: int,
+    k: int | None,
+    batch: str | None,
     membership: str,
     fitting: dict[str, Any],
     annotations: AnnotationInput,
@@ -50,12 +54,13 @@ def command(
     from oncofactor.modules.fit import fit_modules
 
     known = annotations.read(blocks.options.id_length)
+    batches = read_batch(batch, annotations.path, blocks.options.id_length)
     tables = blocks.read()
-    result = fit_modules(tables, k, annotations=known, membership=membership, seed=seed, **fitting)
+    result = fit_modules(tables, k, batch=batches, membership=membership, seed=seed, **known, **fitting)
     if fill:
         write_filled(job, tables, result.filled)
     if save_as:
         loadings = {name: result.feature_factors.loc[name].T for name in tables}
-        parameters = {"k": k, "ridge": result.model.ridge, "seed": seed}
+        parameters = {"k": result.k, "ridge": result.model.ridge, "seed": seed}
         blocks.save_as(job, save_as, tables, result.sample_factors, loadings, parameters)
     job.finish(result)

@@ -28,9 +28,9 @@ FEWEST_FOR_A_SHIFT = 10
 # All in standard deviations of the model's features. See `_measure_shift`.
 _MOST_UNEXPLAINED = 0.6
 # A smaller shift is a platform's too, if this much of it is unexplained.
-_LEAST_UNEXPLAINED, _MOSTLY = 0.3, 0.7
+_LEAST_UNEXPLAINED, _MOSTLY = 0.45, 0.7
 # So is an offset of this size, if it accounts for most of what the modules do not.
-_LEAST_OFFSET, _OFFSET_SHARE = 0.25, 0.5
+_LEAST_OFFSET, _OFFSET_SHARE = 0.3, 0.5
 _SPREADS = (1 / 3, 1.75)
 _FEATURES_PER_MODULE, _FEWEST_FOR_AN_OFFSET = 2, 50
 

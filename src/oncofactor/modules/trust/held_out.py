@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from oncofactor.modules.moments import feature_moments, ratio
 from oncofactor.modules.preparation import Sketch
 from oncofactor.modules.scoring import rescore
+from oncofactor.modules.values.screening import is_discrete
 from oncofactor.runtime.runner import spawn_seeds
 from oncofactor.solvers.joint.fit import JointSettings, best_fit, fit_joint
 from oncofactor.solvers.joint.masked import HeldOut, MaskedData, hold_out
@@ -23,9 +24,9 @@ ROW_SHARE = 0.15
 _MOST_REPEATS = 5
 # Small cohorts are held out several times, until about this many samples have had a turn.
 _SAMPLES_FOR_A_FIT = 400
-_SAMPLES_FOR_A_RANK = 1200
+_SAMPLES_FOR_A_RANK = 700
 # One start that ends in a poor optimum would count against its rank.
-_STARTS_FOR_A_RANK = 3
+_STARTS_FOR_A_RANK = 2
 _FEWEST_CELLS = 20
 
 
@@ -39,18 +40,32 @@ class Errors(NamedTuple):
     """The squared error of each feature's mean."""
 
 
-def cell_errors(sketch: Sketch, ranks: Sequence[int], settings: JointSettings, seed: int) -> dict[int, Errors]:
-    """The errors of each rank on the same hidden cells."""
+class RankErrors(NamedTuple):
+    """Of one rank."""
+
+    hidden: Errors
+    left: NDArray[np.floating]
+    """(blocks,): the error as a share of the means'. It is that of the hidden cells, but in a block of calls that of
+    seen ones: a mutation's module is worth having, though only the mutation itself tells who is in it."""
+
+
+def rank_errors(sketch: Sketch, ranks: Sequence[int], settings: JointSettings, seed: int) -> dict[int, RankErrors]:
+    """The errors of each rank on the same cells."""
     data = sketch.to_masked()
     settings = replace(settings, n_restarts=min(settings.n_restarts, _STARTS_FOR_A_RANK))
-    totals = {k: np.zeros((3, len(sketch.scaled.samples), len(sketch.spans))) for k in ranks}
+    calls = np.array([is_discrete(block.values) for block in sketch.scaled.blocks.values()])
+    totals = {k: np.zeros((2, 3, data.shape[0], len(calls))) for k in ranks}
     for repeat_seed in _seeds(data, _SAMPLES_FOR_A_RANK, seed):
         seen, hidden = hold_out(data, repeat_seed, CELL_SHARE)
-        means = _means(seen)
+        means, scored = _means(seen), [hidden]
+        if panels := tuple(panel for panel in seen.panels if calls[panel.block]):
+            scored.append(hold_out(replace(seen, panels=panels), repeat_seed + 1, share=1.0)[1])
         for k, fits in fit_joint(seen, ranks, settings, repeat_seed).items():
             best = best_fit(fits)
-            totals[k] += _errors(sketch, hidden, hidden.predict(best.scores, best.loadings), means)
-    return {k: Errors(*total) for k, total in totals.items()}
+            for total, cells in zip(totals[k], scored, strict=False):
+                total += _errors(sketch, cells, cells.predict(best.scores, best.loadings), means)
+    sums = {k: np.where(calls, own.sum(axis=1), held.sum(axis=1)) for k, (held, own) in totals.items()}
+    return {k: RankErrors(Errors(*totals[k][0]), ratio(model, means)) for k, (_, model, means) in sums.items()}
 
 
 def filling_errors(sketch: Sketch, k: int, settings: JointSettings, seed: int) -> pd.DataFrame:
