@@ -16,6 +16,7 @@ from oncofactor.arrays import Doubles, Integers
 from oncofactor.solvers.joint.masked import MaskedData, Panel
 
 _LINES_PER_COMPONENT, _FEWEST_LINES, _SMALLEST_SHARE, _LARGEST_SHARE = 30, 600, 1 / 12, 1 / 3
+_KEYS_PER_PANEL = 3
 _EVEN_SHARE = 0.1  # Of the draws, so that a line that hardly varies cannot get a huge weight.
 
 
@@ -36,14 +37,23 @@ class LongSide(NamedTuple):
 
 
 def order_lines(data: MaskedData, *, transposed: bool) -> Integers:
-    """The samples, or the features if `transposed`, sorted by a key that only their values decide."""
-    keys = np.zeros(data.shape[transposed])
+    """The samples, or the features if `transposed`, sorted by keys that only their values decide.
+
+    The first keys are their values in each panel's most variable places, so that one changed cell seldom moves any
+    line, and the starts stay the same. A key from all their values breaks ties.
+    """
+    keys, first = np.zeros(data.shape[transposed]), []
     for panel in data.panels:
         values = panel.values.T if transposed else panel.values
         totals = values.sum(axis=0, dtype=np.float64)
         dense = isinstance(values, np.ndarray)
         keys[_lines(panel, transposed)] += np.einsum("ij,j->i", values, totals) if dense else values @ totals
-    return np.argsort(keys, kind="stable")
+        if dense:
+            spread = np.einsum("ij,ij->j", values, values, dtype=np.float64) - totals**2 / len(values)
+            chosen = np.argsort(-spread, kind="stable")[:_KEYS_PER_PANEL]
+            first.append(np.full((len(chosen), len(keys)), -1, np.float32))
+            first[-1][:, _lines(panel, transposed)] = values[:, chosen].T
+    return np.lexsort(np.vstack([*first, keys])[::-1])
 
 
 def find_long_side(data: MaskedData, sample_order: Integers) -> LongSide | None:
