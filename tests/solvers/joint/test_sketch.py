@@ -3,7 +3,7 @@ import pytest
 
 from oncofactor.solvers.joint import fit as fitting
 from oncofactor.solvers.joint.descent import descend, pose
-from oncofactor.solvers.joint.fit import JointSettings, best_fit, fit_joint
+from oncofactor.solvers.joint.fit import JointSettings, fit_joint
 from oncofactor.solvers.joint.masked import Block, prepare
 from oncofactor.solvers.joint.sketch import draw_sketch
 
@@ -32,10 +32,14 @@ def test_a_sketch_has_the_squares_of_the_whole(shape):
 
 @SHAPES
 def test_starting_on_a_sketch_ends_as_low(shape, monkeypatch):
-    data, settings = prepare(blocks(shape)), JointSettings(n_restarts=3, overlap=0.5)
-    sketched = best_fit(fit_joint(data, [4], settings)[4])
+    data, settings = prepare(blocks(shape)), JointSettings(n_restarts=12, overlap=0.5)
+
+    def typical():
+        return np.median([fit.objective for fit in fit_joint(data, [4], settings)[4]])
+
+    sketched = typical()
     monkeypatch.setattr(fitting, "descend_from_sketch", descend)
-    assert sketched.objective == pytest.approx(best_fit(fit_joint(data, [4], settings)[4]).objective, rel=1e-3)
+    assert sketched == pytest.approx(typical(), rel=1e-3)
 
 
 @SHAPES
