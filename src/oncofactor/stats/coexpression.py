@@ -11,6 +11,7 @@ from oncofactor.arrays import Floats, Integers
 
 COMPONENTS = 50
 _NOISE = 1 << 19
+_DRAWS_AT_ONCE = 250
 
 
 def principal_loadings(values: NDArray[np.floating], count: int = COMPONENTS) -> NDArray[np.float32]:
@@ -52,6 +53,10 @@ class CorrelatedDraws:
 
     def draw(self, count: int, rng: np.random.Generator) -> Integers:
         """The features' positions, (count, members)."""
+        starts = range(0, count, _DRAWS_AT_ONCE)
+        return np.concatenate([self._draw(min(_DRAWS_AT_ONCE, count - start), rng) for start in starts])
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Integers:
         windows = sliding_window_view(_noise(_NOISE * (1 + len(self._own) // (_NOISE // 2))), len(self._own))
         scores = windows[rng.integers(len(windows), size=count)]
         scores *= self._own

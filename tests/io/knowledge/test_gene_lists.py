@@ -68,6 +68,7 @@ def test_gmt_as_people_save_it(tmp_path):
         (read_gene_sets, "S\tx\tA\nS\tx\tB\n", "line 2"),
         (read_queries, "gene\tlogFC\nA\t1\nB\thigh\n", "line 3"),
         (read_queries, "A\tB\tC\nD\tE\tF\n", "no header"),
+        (read_queries, "baseMean\tlogFC\n20.5\t1\n70\t2\n", "gene names"),
         (read_queries, "", "no table"),
     ],
 )

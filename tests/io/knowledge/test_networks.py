@@ -78,7 +78,15 @@ def test_a_prefix_sets_the_kind_and_conflicting_signs_cancel(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["A\nB\n", "source,target,weight\nA,B,lots\n", "source,target\nA,\n", "a\tb\tc\nA\tB\t1\n"]
+    "text",
+    [
+        "A\nB\n",
+        "source,weight\nA,1\n",
+        "TF name,Target name\nA,B\n",
+        "source,target,weight\nA,B,lots\n",
+        "source,target\nA,\n",
+        "a\tb\tc\nA\tB\t1\n",
+    ],
 )
 def test_refusals_name_the_file(tmp_path, text):
     with pytest.raises(InputError, match="network"):

@@ -18,8 +18,8 @@ from oncofactor.tables.knowledge.networks import INTERACTION, SIGNALLING, TRANSC
 
 log = logger(__name__)
 
-STRATA_PER_DOUBLING = 4
-SMALLEST_STRATUM = 15
+# The strata to each doubling of in-degree, and the fewest genes in one: alone, and within a class of usual expression.
+STRATA, STRATA_IN_CLASS = (4, 15), (3, 8)
 ABUNDANCE_CLASSES = (1000, 3000, 7000, 12000)
 
 
@@ -102,23 +102,23 @@ def make_regulons(edges: pd.DataFrame, matched: MatchedQueries, min_targets: int
 
 
 def _stratify(degrees: Integers, classes: Integers | None) -> Integers:
-    """Strata of in-degree or, half as fine, of in-degree within each class of usual expression."""
+    """Strata of in-degree, within each class of usual expression if there are any."""
     if classes is None:
-        return _by_degree(degrees, STRATA_PER_DOUBLING)
+        return _by_degree(degrees, *STRATA)
     strata = np.full(len(degrees), -1)
     for one in np.unique(classes):
-        strata[classes == one] = strata.max() + 1 + _by_degree(degrees[classes == one], STRATA_PER_DOUBLING // 2)
+        strata[classes == one] = strata.max() + 1 + _by_degree(degrees[classes == one], *STRATA_IN_CLASS)
     return strata
 
 
-def _by_degree(degrees: Integers, per_doubling: int) -> Integers:
+def _by_degree(degrees: Integers, per_doubling: int, smallest: int) -> Integers:
     """Strata of log in-degree, numbered from the least connected and merged until none is small."""
     levels = np.floor(per_doubling * np.log2(degrees)).astype(int)
     counts = np.bincount(levels)
     starts, held = [], 0
     for level in range(len(counts) - 1, -1, -1):
         held += counts[level]
-        if held >= SMALLEST_STRATUM:
+        if held >= smallest:
             starts.append(level)
             held = 0
     return np.searchsorted(starts[::-1][1:], levels, side="right")

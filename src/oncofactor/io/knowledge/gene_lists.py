@@ -48,7 +48,7 @@ def read_gene_sets(path: PathLike) -> dict[str, list[str]]:
     sets: dict[str, list[str]] = {}
     unused = []
     for line, cells in lines:
-        name, genes = cells[0], _unweighted([gene for gene in cells[start:] if gene])
+        name, genes = cells[0].replace("\N{NO-BREAK SPACE}", " "), _unweighted([gene for gene in cells[start:] if gene])
         if not (genes or name.lower().endswith(_SIGNED_SET)) or name in sets:
             unused.append(name)
             if genes and set(sets[name]) != set(genes):

@@ -54,7 +54,7 @@ def read_network(
 
 def _read_edges(path: Path) -> pd.DataFrame:
     if is_network_header((file := open_table(path)).names):
-        return read_table(file, keep=lambda name: column_key(name) in HEADERS)
+        return read_table(file, keep=lambda name: column_key(name) in HEADERS or name in file.names[:2])
     table = read_table(path, header=False)
     return table.set_axis(range(table.shape[1]), axis=1)
 

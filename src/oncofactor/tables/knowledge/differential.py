@@ -113,7 +113,10 @@ def _could_name_genes(column: pd.Series) -> bool:
     """Not statistics, and not row numbers; other whole numbers pass for Entrez ids."""
     if pd.api.types.is_float_dtype(column):
         return False
-    return not _holds_numbers(column) or as_numbers(column).max() > len(column)
+    if not _holds_numbers(column):
+        return True
+    numbers = as_numbers(column)
+    return bool(numbers.max() > len(column) and not (numbers % 1).any())
 
 
 def _holds_numbers(column: pd.Series) -> bool:

@@ -150,7 +150,9 @@ HEADERS = frozenset(
 
 def is_network_header(cells: Sequence[str]) -> bool:
     """Whether a file's first row names its columns, as opposed to being an edge."""
-    return any(map(set(map(column_key, cells)).issuperset, (*_LAYOUTS, _PROTEIN_NAMES)))
+    keys = set(map(column_key, cells))
+    named = any(column_key(cell).startswith(("source", "target", "weight", "regulator")) for cell in cells[:2])
+    return named or any(map(keys.issuperset, (*_LAYOUTS, _PROTEIN_NAMES)))
 
 
 def join_edges(
@@ -190,7 +192,7 @@ def _headerless(table: pd.DataFrame) -> _Edges:
     if not third:
         is_huri = first.str.startswith("ENSG").all() and second.str.startswith("ENSG").all()
         return _Edges(first, second, 0.0, INTERACTION if is_huri else TRANSCRIPTION)
-    if not all(map(_is_relation, second[second != ""].unique())):
+    if not len(relations := second[second != ""].unique()) or not all(map(_is_relation, relations)):
         return _signed(first, second, third[0], TRANSCRIPTION)
     targets = trimmed(pd.concat([table[column] for column in table.columns[2:]]))
     cells = np.flatnonzero((targets != "").to_numpy(dtype=bool) | (np.arange(len(targets)) < len(table)))
