@@ -21,6 +21,7 @@ NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
 _EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_FIRST_CELLS = 5000
 _NO_NUMBER = pa.array(NO_NUMBER)
 
 
@@ -34,6 +35,8 @@ def parse_numbers(cells: pa.StringArray, separator: str, locate: Callable[[int],
     if values is None or separator == ";":
         values = _cast_spelled(cells, separator, locate)
     numbers: NDArray[np.float64] = values.to_numpy(zero_copy_only=False)
+    if 100 <= np.fmax.reduce(numbers[:_FIRST_CELLS], initial=0) < 1000:
+        _refuse_thousands_points(cells, locate)
     if (infinite := np.flatnonzero(np.isinf(numbers))).size:
         raise _refusal(cells, infinite[0], locate, "is not a finite number. Correct it, or leave the cell empty.")
     return numbers
@@ -45,6 +48,8 @@ def as_numbers(column: pd.Series, place: str = "row") -> pd.Series:
     def locate(row: int) -> str:
         return f"{source_of(column)}, {place} {column.index[row : row + 1].tolist()[0]!r}, column {column.name!r}"
 
+    if column.dtype.kind in "iuf" and not np.isinf(values := column.to_numpy(np.float64, na_value=np.nan)).any():
+        return pd.Series(values, index=column.index, name=column.name, copy=True)
     values = parse_numbers(_cells(column), column.attrs.get("separator", "\t"), locate)
     return pd.Series(values, index=column.index, name=column.name, copy=True)
 
@@ -115,6 +120,17 @@ def _cast_spelled(cells: pa.StringArray, separator: str, locate: Callable[[int],
         text = with_point if point_fits > comma_fits else with_comma
     refuse(pc.invert(pc.match_substring_regex(text, _PLAIN)), "is not a number. Correct it, or leave the cell empty.")
     return text.cast(pa.float64()).take(encoded.indices)
+
+
+def _refuse_thousands_points(cells: pa.StringArray, locate: Callable[[int], str]) -> None:
+    """Among whole numbers such as 869, the only points are those of 1.002 and 2.500: counts saved in German, say."""
+    for some in (cells[:_FIRST_CELLS], cells):
+        pointed = some.filter(pc.match_substring(some, "."))
+        if _matches(pointed, r"^([1-9]\d{0,2}\.\d{3}|\.)$") < len(pointed) or _matches(some, r"^\d{4}"):
+            return
+    if _matches(pointed, _EITHER_WAY) > 1 and _matches(cells, r"^[1-9]\d\d$") > 2:
+        position = pc.index(pc.match_substring_regex(cells, _EITHER_WAY), True).as_py()
+        raise _refusal(cells, position, locate, "is among whole numbers. Save them with no thousands separator.")
 
 
 def _read_as(text: pa.StringArray, decimal: str, thousands: str) -> pa.StringArray:

@@ -10,6 +10,7 @@ from scipy.special import bdtrc
 
 from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
+from oncofactor.tables.categories import category_key
 from oncofactor.tables.columns import listed, named_columns, source_of, text_column
 from oncofactor.tables.numbers import as_numbers
 
@@ -131,7 +132,7 @@ def _plain_code(value: str) -> str:
     try:
         return f"{float(value):g}"
     except ValueError:
-        return value.strip().lower()
+        return category_key(value).lower()
 
 
 def _meaning(code: str, column: str) -> float:

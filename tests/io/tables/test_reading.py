@@ -109,6 +109,7 @@ def test_workbook_with_a_sheet_of_notes(tmp_path):
         (CLEAN.replace("3,4,5", "3,4,5,6"), "line 4: 5 cells for 4 columns"),
         (CLEAN.replace("001", '"001'), "line 3: a quote is not closed"),
         ("id\ta\nx\t1,234\ny\t12\n", "line 2.*decimal mark or a thousands separator"),
+        ("id\ta\tb\tc\nx\t869\t1.002\t560\ny\t460\t2.500\t7\n", "line 2.*among whole numbers"),
         ("x,1.5,2.5\ny,2.5,3.5\n", "row of numbers"),
         ("id,a,b\n,1,2\ny,3,4\n", "has no name"),
         ("id,a,\nx,1,2\ny,3,4\n", "column of numbers with no name"),

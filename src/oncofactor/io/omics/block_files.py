@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from oncofactor.modules.encoding import compact, one_hot
 from oncofactor.notes import logger
 from oncofactor.tables.accounts import RowAccount
 from oncofactor.tables.categories import to_categories
-from oncofactor.tables.columns import require_column
+from oncofactor.tables.columns import column_key, require_column
 from oncofactor.tables.numbers import NotANumberError, number_share
 from oncofactor.tables.samples import sample_column
 
@@ -53,15 +54,15 @@ def read_block_file(spec: BlockSpec, kind: str | None) -> dict[str, RawBlock]:
         return {name: RawBlock(table, str(spec.path)) for name, table in read_annotated(spec).items()}
     source = f"{spec.path}:{spec.part}" if spec.part else str(spec.path)
     path = Path(source)
-    if kind == "maf" or (kind is None and _holds_mutations(path)):
+    file = None if kind == "maf" else _open(path, source)
+    if kind == "maf" or (kind is None and _may_hold_words(file) and _holds_mutations(path)):
         return {spec.label: RawBlock(read_mutation_block(path), source, absent_is_zero=True)}
-    file = None if spec.path.is_dir() or is_series_matrix(path) else open_table(source)
     if file and (kind == "categories" or (kind is None and _holds_categories(file))):
         return {spec.label: _read_columns(file, kind == "categories")}
     try:
         views = read_measurements(file or source, np.float32)
     except NotANumberError as error:
-        remedy = "To choose columns, or read one of categories, give the block as FILE:COLUMN,COLUMN."
+        remedy = "Give the block as FILE:COLUMN for a column of categories, or as FILE:!COLUMN to leave one out."
         raise InputError(f"{error} {remedy}") from error
     views = {view: replace(raw, table=compact(raw.table)) for view, raw in views.items()}
     if len(views) == 1:
@@ -74,6 +75,18 @@ def files_of(spec: BlockSpec) -> list[Path]:
     if not spec.path.is_dir():
         return [spec.path]
     return list_inputs(spec.path) if _holds_mutations(spec.path) else list(list_sample_files(spec.path))
+
+
+def _open(path: Path, source: str) -> TableFile | None:
+    """The table, or None for a folder, a series matrix or what is no table; its own reader then says what is wrong."""
+    with suppress(InputError):
+        return None if is_series_matrix(path) else open_table(source)
+    return None
+
+
+def _may_hold_words(file: TableFile | None) -> bool:
+    """Whether it is worth looking for variants: a plain matrix is spared a second opening."""
+    return file is None or len(file.names) < 4 or any(map(file.holds_text, range(1, min(len(file.names), 200))))
 
 
 def _holds_mutations(path: Path) -> bool:
@@ -103,7 +116,7 @@ def _holds_categories(file: TableFile) -> bool:
 def _is_keyword(file: TableFile) -> bool:
     """Whether the part may name a measure, such as MaxQuant's iBAQ or one of Firehose's units."""
     layout = find_layout(file)
-    return bool(layout and layout.values) or file.names[0] == "Hybridization REF"
+    return bool(layout and layout.values) or column_key(file.names[0]) == "hybridizationref"
 
 
 def _is_text(cells: pd.Series) -> bool:

@@ -33,6 +33,7 @@ class WideLayout(OmicsLayout):
     """Columns in which ``+`` marks a row that is no measurement."""
     missing: tuple[str, ...] = ()
     """The layout's own words for a missing value."""
+    zero_is_missing: bool = False
     notes: str = ""
     """A pattern for further columns that describe the features."""
     repeats: str = ""
@@ -64,7 +65,7 @@ WIDE = (
         features="genenames majorityproteinids",
         values="LFQ intensity|Reporter intensity corrected|Ratio H/L normalized|Intensity|iBAQ",
         flags="reverse decoy potentialcontaminant contaminant onlyidentifiedbysite",
-        missing=("0",),
+        zero_is_missing=True,
     ),
     WideLayout(
         "MaxQuant's protein groups",
@@ -72,7 +73,7 @@ WIDE = (
         features="genenames proteinids",
         values="LFQ intensity|Reporter intensity corrected",
         flags="reverse decoy potentialcontaminant contaminant onlyidentifiedbysite",
-        missing=("0",),
+        zero_is_missing=True,
     ),
     WideLayout("featureCounts' table", signs="geneid chr start end strand length"),
     WideLayout("a cBioPortal download", signs="studyid", missing=("NP", "NS")),
@@ -137,11 +138,13 @@ Entry = TypeVar("Entry", bound=OmicsLayout)
 
 def recognise(names: Sequence[str], entries: Sequence[Entry]) -> list[Entry]:
     """The entries whose signs a header has."""
-    keys = set(map(column_key, names[:5000]))
+    keys = set(map(column_key, names[:200]))
     return [entry for entry in entries if keys.issuperset(entry.signs.split())]
 
 
 def positions_of(names: Sequence[str], keys: str) -> list[int]:
     """Where the columns with these keys are, in the order of the keys."""
+    if not keys:
+        return []
     places = {column_key(name): position for position, name in reversed(list(enumerate(names)))}
     return [places[key] for key in keys.split() if key in places]

@@ -133,7 +133,7 @@ def _read_pairs(file: TableFile, columns: LongColumns, account: RowAccount) -> t
         {
             "sample": _first_name(table, samples),
             "feature": _drugs(table, features) if columns.layout.is_screen else _first_name(table, features),
-            "view": table[view] if view else "",
+            "view": to_categories(table, view).fillna("") if view else "",
             "value": _values(table, file.names[columns.value], columns.layout.is_screen),
         }
     )
@@ -160,7 +160,9 @@ def _drugs(table: pd.DataFrame, columns: list[str]) -> pd.Series:
     named = _first_name(table, columns).to_frame(columns[0])
     drugs = to_categories(named, columns[0]).fillna("")
     if ids := find_column(table, "DRUG_ID"):
-        drugs = drugs.where(table[ids].groupby(drugs).transform("nunique") == 1, drugs + " (" + table[ids] + ")")
+        drugs = drugs.where(
+            table[ids].groupby(drugs).transform("nunique") == 1, drugs + " (" + table[ids].str.removesuffix(".0") + ")"
+        )
     return drugs
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
-from oncofactor.errors import examples
+from oncofactor.errors import InputError, examples
 from oncofactor.io.omics.layouts import FIREHOSE_UNITS, WIDE, WideLayout, positions_of, recognise
 from oncofactor.io.tables.layout import RowRule, TableFile
 from oncofactor.io.tables.matrices import first_column, read_numbers
@@ -67,7 +67,12 @@ def read_wide(file: TableFile, dtype: DTypeLike, *, for_genes: bool) -> RawBlock
         table = _read_mutated(file, account, parts, layout)
     else:
         table = read_numbers(file, account, parts.labels, parts.wanted, dtype, parts.rules, layout.missing)
+    if layout.zero_is_missing:
+        table = table.mask(table == 0)
     table.index = _row_names(table.index, layout, for_genes)
+    if (table.index == "").any():
+        row = np.argmax(table.index == "") + 1
+        raise InputError(f"{file}: row {row} below the header has no name. Name it, or remove it.")
     if parts.by_feature:
         table.index.name = "gene"
     table.columns = _without_bam_paths(table.columns)
@@ -95,6 +100,7 @@ def _find_parts(file: TableFile, layout: WideLayout, for_genes: bool) -> _Parts:
             wanted[position] &= not (is_id and (position in labels or file.holds_text(position)))
         wanted &= ~pd.Index(file.names).isin(UNASSIGNED)
     rules = [RowRule(UNASSIGNED_READS, first, "|".join(UNASSIGNED))]
+    rules += [RowRule("of totals", first, "(?i)(grand )?totals?:?")] * bool(by_feature)
     rules += [RowRule(f"marked {file.names[at]!r}", at, r"\+") for at in positions_of(file.names, layout.flags)]
     rules += [RowRule("that repeat others on another scale", first, layout.repeats)] * bool(layout.repeats)
     return _Parts(labels, wanted, by_feature, rules)

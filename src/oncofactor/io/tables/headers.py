@@ -14,8 +14,8 @@ from oncofactor.tables.orientation import FEATURE_HEADING, SAMPLE_HEADING
 
 RULE = re.compile(r"[-=_*]{3,}|```\w*")
 
-_SAMPLE_ROWS = 500
-_SAMPLE_CELLS = 100_000
+_SAMPLE_ROWS = 300
+_SAMPLE_CELLS = 50_000
 
 
 class Header(NamedTuple):
@@ -54,7 +54,7 @@ def find_header(records: Rows, comments: tuple[str, ...], *, named: bool) -> Hea
 
 
 def trimmed(cells: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -87,7 +87,8 @@ def _find_first_row(rows: list[_Row]) -> int:
     for position, row in enumerate(rows):
         below = rows[position + 1 :]
         if row.comment:
-            found = len(row.cells) >= width > 1 and not row.cells[0].startswith("##") and _starts_with_data(below)
+            is_remark = re.match(r"##|#\d+$", row.cells[0])  # cBioPortal has a row of numbers above its header.
+            found = len(row.cells) >= width > 1 and not is_remark and _starts_with_data(below)
         elif len(row.cells) < width:
             found = (2 * len(row.cells) > width or _lacks_first_name(row, below)) and _starts_with_data(below)
         else:

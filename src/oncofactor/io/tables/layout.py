@@ -85,7 +85,7 @@ class TableFile:
         return (header, comments) == (self._named, self._comments)
 
     def first_cells(self, position: int) -> list[str]:
-        """A column's cells in the first rows: at least 12 and at most 500, if there are so many."""
+        """A column's cells in the first rows: 12 of them in the widest table, and 300 in a narrow one."""
         return [row[position] if position < len(row) else "" for row in self._header.rows]
 
     def text_columns(self) -> NDArray[np.bool_]:

@@ -46,7 +46,7 @@ def read_numbers(
     wanted = wanted & ~margins
     columns = list(itertools.compress(file.names, wanted))
     _check_header(file, columns, labels[0])
-    values = np.empty((0, len(columns)), dtype)
+    memory = bytearray()  # It grows in place, where NumPy's resize may make a second copy.
     names: list[list[pa.StringArray]] = []
     for rectangle in file.rectangles(account, rules, short_rows=False):
         if margins.any() and pc.any(pc.match_substring_regex(rectangle.columns(margins), r"\S")).as_py():
@@ -55,9 +55,9 @@ def read_numbers(
             rectangle = replace(rectangle, cells=_blanked(rectangle, wanted, missing))
         names.append([tidy(rectangle.column(position)) for position in labels])
         rows = _numbers(rectangle, wanted, columns, names[-1][-1], file, dtype)
-        plan(f"Reading {file}", memory=1.1 * values.nbytes + rows.nbytes)
-        values.resize((len(values) + len(rows), len(columns)), refcheck=False)  # In place: no second copy.
-        values[len(values) - len(rows) :] = rows
+        plan(f"Reading {file}", memory=1.1 * len(memory) + rows.nbytes)
+        memory += rows.astype(dtype, copy=False).data
+    values = np.frombuffer(memory, dtype).reshape(-1, len(columns))
     levels = [pa.concat_arrays(level).to_pylist() for level in zip(*names, strict=True)]
     headings = [file.names[position] or None for position in labels]
     index = (

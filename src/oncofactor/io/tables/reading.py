@@ -93,6 +93,7 @@ def read_text(
             account.leave_out("repeats of the header", (f"line {line}" for line in rectangle.lines[repeats]))
             rectangle = rectangle.rows(~repeats)
         lines.append(rectangle.lines)
+        last = rectangle.cells[-rectangle.width :][:1].to_pylist()
         for position, part in parts.items():
             part.append(tidy(rectangle.column(position)))
             size += part[-1].nbytes
@@ -102,8 +103,8 @@ def read_text(
     titles = [file.names[position] or f"column {number}" for number, position in enumerate(columns, 1)]
     table = pa.table(list(columns.values()), names=titles).to_pandas()
     table.index = pd.Index(np.concatenate(lines))
-    if 0 in columns and len(table) > 1 and TOTAL.fullmatch(table.iloc[-1, 0]):
-        account.leave_out("of totals", [table.iloc[-1, 0]])
+    if len(table) > 1 and last and TOTAL.fullmatch(last[0].strip()):
+        account.leave_out("of totals", last)
         table = table.iloc[:-1]
     table.attrs.update(source=str(file), separator=file.separator)
     return table

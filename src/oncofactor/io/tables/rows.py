@@ -24,6 +24,7 @@ MAX_LINE_CHARACTERS = 50_000_000
 MAX_TABLE_BYTES = 20 * 10**9
 
 _BATCH_CHARACTERS = 1 << 21
+_START_CHARACTERS = 1 << 14
 _MOST_LINES_IN_A_CELL = 10_000
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ROW_TYPE = pa.list_(pa.string())
@@ -68,6 +69,8 @@ def _read_delimited(stream: TextIO, path: PathLike, comments: tuple[str, ...], q
         if not separator:
             text += "".join(rest_of_line(stream, path) for _ in range(20))
             separator = _find_separator(text, comments)
+            start = text[: text.rfind("\n", 0, _START_CHARACTERS) + 1]
+            plain = '"' not in start or _split_plain(start, separator, quotes or separator != "\t") is not None
         if "\0" in text:
             raise InputError(f"{path} holds bytes that are not text. Save it as CSV or TSV in UTF-8.")
         rows = _split_plain(text, separator, quotes or separator != "\t") if plain and separator != " " else None
@@ -135,7 +138,7 @@ def _split_quoted(
 
 def _find_separator(text: str, comments: tuple[str, ...]) -> str:
     """The separator that splits the most lines into one number of cells."""
-    lines = (line for line in io.StringIO(text) if line.strip() and not line.startswith(comments))
+    lines = (line for line in text.split("\n", 5000)[:5000] if line.strip() and not line.startswith(comments))
     unquoted = [re.sub(r'"[^"]*"', "x", line).strip(" \n") for line in itertools.islice(lines, 200)]
     if not unquoted:
         return "\t"
