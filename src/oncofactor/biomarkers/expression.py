@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from oncofactor.biomarkers.genes import GeneNames
 from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
-from oncofactor.tables.columns import listed as listed
-from oncofactor.tables.columns import source_of
+from oncofactor.tables.columns import listed, source_of
 from oncofactor.tables.features import only_measurements
 from oncofactor.tables.numbers import as_numbers
 from oncofactor.tables.orientation import PROBE, Certainty, orient
 from oncofactor.tables.samples import sample_keys
 
 log = logger(__name__)
+
+_FEWEST_GENES_IN_A_LIBRARY = 1000
+_UNEVEN_DEPTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def genes_in_rows(
     if certainty <= Certainty.SAMPLE_HEADING:
         transposed = table.shape[0] >= table.shape[1]
     table = only_measurements(table, source_of(table), transposed=transposed)
-    return table if transposed else table.T
+    return _at_one_depth(table if transposed else table.T)
 
 
 def pick_genes(
@@ -95,6 +97,21 @@ def pick_genes(
         best |= {gene: max(own, key=lambda row: (mean_of[row], features[row])) for gene, own in several.items()}
     taken = list(best.values())
     return Expression(_numbers(table, taken, samples), list(best), [features[row] for row in taken], absent)
+
+
+def _at_one_depth(table: pd.DataFrame) -> pd.DataFrame:
+    """Raw counts rise and fall together with sequencing depth, which would make every pair of genes correlate."""
+    if len(table) < _FEWEST_GENES_IN_A_LIBRARY or any(kind.kind not in "iuf" for kind in set(table.dtypes)):
+        return table
+    for some in (table.iloc[:200], table):
+        values = some.to_numpy(np.float64, na_value=np.nan)
+        if not ((values >= 0) & (values == np.rint(values))).all():
+            return table
+    totals = values.sum(axis=0)
+    if values.max() <= 100 or totals.max() <= _UNEVEN_DEPTH * totals[totals > 0].min():
+        return table
+    log.info("%s holds raw counts, which are scaled to the median library size.", source_of(table))
+    return table * (np.median(totals[totals > 0]) / np.where(totals > 0, totals, np.nan))
 
 
 def _count_genes(axis: pd.Index, wanted: set[str], probes: pd.Series | None, names: GeneNames) -> int:

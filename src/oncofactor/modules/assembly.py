@@ -63,7 +63,7 @@ class RawBlock:
     absent_is_zero: bool = False
     """Whether a feature that the file does not mention is 0, as in a MAF, rather than unmeasured."""
     other_ids: pd.DataFrame | None = None
-    """By sample, each kind of id that the file has for it."""
+    """For a table with samples in rows, each kind of id that the file has for them."""
 
 
 def assemble_blocks(
@@ -118,7 +118,7 @@ def _under_shared_ids(name: str, raw: Mapping[str, RawBlock]) -> RawBlock:
     kinds = [ids for _, ids in block.other_ids.items()]
     ids = max(kinds, key=lambda ids: sum(ids.isin(axis).sum() for axis in axes))
     ids = ids[~ids.duplicated(keep=False) & ~ids.isin(["", "NA"])]
-    return replace(block, table=block.table.rename(ids.to_dict(), axis=int(bool(block.transposed))))
+    return replace(block, table=block.table.rename(index=ids.to_dict()))
 
 
 def _orientation(name: str, raw: RawBlock, options: BlockOptions, features: Mapping[str, pd.Index]) -> Orientation:

@@ -110,8 +110,19 @@ def join_blocks(
 ) -> JoinedBlocks:
     """Check tables of samples by features, and join them by their index without copying them.
 
-    With the `features` of a fitted model, by block, the result has exactly those, and the absent ones are missing.
-    Unless `quiet`, a note says how the blocks overlap.
+    Parameters
+    ----------
+    blocks : mapping of DataFrame
+        By name.
+    features : mapping, optional
+        A fitted model's, by block. The result has exactly those, and the absent ones are missing.
+    quiet : bool
+        Whether to do without the note on how the blocks overlap.
+
+    Returns
+    -------
+    JoinedBlocks
+        The blocks over one list of samples.
     """
     if not isinstance(blocks, Mapping) or not blocks:
         raise InputError("There are no blocks. Give a dict of one or more tables of samples by features.")

@@ -40,12 +40,21 @@ class DepMapRelease:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DepMapBlocks(Result):
-    """Blocks within 0..1, ready to fit, and the release's annotations of their samples."""
+    """The blocks of a DepMap release.
+
+    Attributes
+    ----------
+    blocks : dict of DataFrame
+        Within 0..1, ready to fit.
+    samples : DataFrame
+        The release's annotations of their samples.
+    unmatched : list of str
+        The screen's lines that are not in the release. They keep their own names and have drug responses only.
+    """
 
     blocks: dict[str, pd.DataFrame]
     samples: pd.DataFrame
     unmatched: list[str]
-    """The screen's lines that are not in the release. They keep their own names and have drug responses only."""
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {**self.blocks, "annotations/samples": self.samples}
@@ -70,8 +79,21 @@ def depmap_blocks(
 ) -> DepMapBlocks:
     """Make the blocks for the lines of a drug `screen`, or without one for every model that was profiled.
 
-    The screen is lines by drugs, and its ``columns.name`` says what it measures; with none, that is IC50. `gain` and
-    `loss` are thresholds on linear relative copy number.
+    Parameters
+    ----------
+    release : DepMapRelease
+        From `read_depmap`.
+    screen : DataFrame, optional
+        Lines by drugs. Its ``columns.name`` says what it measures; with none, that is IC50.
+    gain, loss : float
+        Thresholds on linear relative copy number.
+    type_column : str
+        The column of the models that gives the tumour type.
+
+    Returns
+    -------
+    DepMapBlocks
+        Ready to fit.
     """
     if type_column not in release.models:
         raise InputError(f"The models have no column {type_column!r}. Give one of {examples(release.models, 12)}.")

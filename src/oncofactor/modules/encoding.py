@@ -29,7 +29,18 @@ _PROTEIN_CHANGING = (
 
 
 def one_hot(categories: pd.Series) -> pd.DataFrame:
-    """A 0/1 column for each category, in sorted order. A sample with no category has missing values."""
+    """Turn categories into a block.
+
+    Parameters
+    ----------
+    categories : Series
+        By sample.
+
+    Returns
+    -------
+    DataFrame
+        A 0/1 column for each category, in sorted order. A sample with no category has missing values.
+    """
     codes, names = pd.factorize(categories, sort=True)
     plan("One-hot coding", memory=5.0 * len(codes) * len(names))
     return _calls(codes[:, None] == np.arange(len(names)), codes[:, None] < 0, categories.index, pd.Index(list(names)))
@@ -42,7 +53,20 @@ def changes_protein(consequences: pd.Series) -> NDArray[np.bool_]:
 
 
 def mutation_block(samples: pd.Series, genes: pd.Series, counted: NDArray[np.bool_] | None = None) -> pd.DataFrame:
-    """Samples by genes, 1 where the gene has a `counted` mutation. A sample with none keeps a row of zeros."""
+    """Turn a list of mutations into a block.
+
+    Parameters
+    ----------
+    samples, genes : Series
+        Of each mutation.
+    counted : array of bool, optional
+        Which mutations count; by default all.
+
+    Returns
+    -------
+    DataFrame
+        Samples by genes, 1 where the gene has such a mutation. A sample with none keeps a row of zeros.
+    """
     counted = np.ones(len(samples), bool) if counted is None else counted
     rows, sample_names = pd.factorize(samples, use_na_sentinel=False)
     columns, gene_names = pd.factorize(genes[counted], sort=True, use_na_sentinel=False)
@@ -53,7 +77,20 @@ def mutation_block(samples: pd.Series, genes: pd.Series, counted: NDArray[np.boo
 
 
 def gains_and_losses(values: pd.DataFrame, gain: float = 2, loss: float = -2) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Two 0/1 blocks: `values` at or above `gain`, and at or below `loss`. The defaults suit GISTIC scores."""
+    """Call gains and losses of copy number.
+
+    Parameters
+    ----------
+    values : DataFrame
+        Samples by genes.
+    gain, loss : float
+        The thresholds, which count too. The defaults suit GISTIC scores.
+
+    Returns
+    -------
+    gains, losses : DataFrame
+        Two 0/1 blocks.
+    """
     if not loss < gain:
         raise InputError(f"The threshold for a loss, {loss:g}, must be below the one for a gain, {gain:g}.")
     numbers = values.to_numpy()
@@ -69,6 +106,18 @@ def most_variable(block: pd.DataFrame, count: int) -> pd.DataFrame:
 
     Counts, TPM and other linear values are judged by their normalised logarithms, as a fit will use them. They are
     returned as they are, and `attrs` keeps each sample's total over all features for that fit.
+
+    Parameters
+    ----------
+    block : DataFrame
+        Samples by features.
+    count : int
+        How many features to keep.
+
+    Returns
+    -------
+    DataFrame
+        Those columns.
     """
     if count < 1:
         raise InputError(f"Cannot keep {count} features. Give 1 or more.")
@@ -84,7 +133,20 @@ def most_variable(block: pd.DataFrame, count: int) -> pd.DataFrame:
 
 
 def merge_duplicates(block: pd.DataFrame, how: str) -> pd.DataFrame:
-    """Merge rows, and columns, that share a name, by the mean, max, sum or first of their measured values."""
+    """Merge rows, and columns, that share a name.
+
+    Parameters
+    ----------
+    block : DataFrame
+        Samples by features.
+    how : {"mean", "max", "sum", "first"}
+        What to take of their measured values.
+
+    Returns
+    -------
+    DataFrame
+        With each name once.
+    """
     if how not in MERGES:
         raise InputError(f"Cannot merge duplicates by {how!r}. Give one of {examples(MERGES)}.")
     for _ in ("rows", "columns"):

@@ -59,3 +59,10 @@ def test_constant_empty_and_absent_genes():
         correlate_genes(expression, "A", "X")
     with pytest.raises(InputError, match="infinite"):
         correlate_genes(expression.replace(0.1, -np.inf), "A", "B")
+
+
+def test_sequencing_depth_makes_no_correlation():
+    random = np.random.default_rng(0)
+    counts = pd.DataFrame(random.poisson(200 * random.uniform(1, 4, 40), (1000, 40))).rename("G{}".format)
+    table = correlate_genes(counts.add_prefix("S"), "G0", methods="pearson").table
+    assert abs(table["r"].median()) < 0.05

@@ -45,6 +45,7 @@ TABLES = {
         rows("{gene},1;1,5;9,7;12,+;+,90{n},coding,{},{},{}"),
         0,
     ),
+    "featureCounts through R": (",Chr,Start,End,Length,u1,u2,u3", rows("{gene},1,{n}0;9,7,90,{},{},{}"), 0),
     "a length at the end": ("gene_id,u1,u2,u3,Length", rows("{gene},{},{},{},90{n}"), 0),
     "STAR merged": ("gene,u1,u2,u3", [f"{name},9,9,9" for name in STAR] + rows("{gene},{},{},{}"), 4),
     "HTSeq merged": ("Ensembl_ID,u1,u2,u3", [*rows("{gene},{},{},{}"), "__no_feature,9,9,9"], 1),

@@ -36,10 +36,22 @@ VALUES_PER_TASK = 100_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CorrelationResult(Result, report="correlation_report"):
-    """One row of `table` for each method and pair of genes, best first within a method."""
+    """Correlations of genes across patients.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each method and pair of genes, best first within a method.
+    expression : DataFrame
+        Genes by patients.
+    samples : DataFrame
+        Every sample, its patient, and why it was left out.
+    absent : list of str
+        The genes that were not found.
+    """
 
     table: pd.DataFrame
-    expression: pd.DataFrame  # Genes by patients.
+    expression: pd.DataFrame
     samples: pd.DataFrame
     absent: list[str]
 
@@ -87,10 +99,33 @@ def correlate_genes(
     names: GeneNames | None = None,
     missing_ok: bool = False,
 ) -> CorrelationResult:
-    """Correlate each of `genes` with each of `partners` (None: every gene), over one tumour of each patient.
+    """Correlate genes over one tumour of each patient. Each pair uses the patients who have both.
 
-    Values are used on the scale given, and each pair uses the patients who have both. The other arguments are as in
-    `analyse_survival`.
+    Parameters
+    ----------
+    expression : DataFrame
+        In either orientation. Raw counts are brought to one library size, and other values used as they are.
+    genes, partners : str or list of str
+        Each of the first is paired with each of the second, by default every gene.
+    methods : str or list of str
+        Of ``pearson``, ``spearman`` and ``kendall``.
+    clinical : DataFrame, optional
+        A row for each sample or patient.
+    where : mapping, optional
+        Keeps a subgroup, as in ``{"treatment": "CHOP", "age": ">=60"}``.
+    patient : str, optional
+        The clinical column that tells patients apart, if its name is not a usual one.
+    probes : Series, optional
+        Each probe's gene.
+    names : GeneNames, optional
+        For aliases and ids; by default the fetched HGNC table.
+    missing_ok : bool
+        Whether it is no error that none of the genes is in the table. Absent genes are always skipped.
+
+    Returns
+    -------
+    CorrelationResult
+        A test for each pair and method.
     """
     names, firsts, chosen = names or fetched_names(), listed(genes), [method.lower() for method in listed(methods)]
     if not chosen or not set(chosen) <= set(METHODS):

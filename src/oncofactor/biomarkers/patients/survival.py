@@ -29,16 +29,34 @@ MOST_CURVES = 50
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SurvivalResult(Result, report="survival_report"):
-    """One row of `table` for each gene, best first, and what is needed to draw any gene's curves."""
+    """Survival by expression, with what is needed to draw any gene's curves.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each gene, best first.
+    expression : DataFrame
+        Genes by patients.
+    outcomes : DataFrame
+        `time` and `event` of each patient.
+    samples : DataFrame
+        Every sample, its patient, and why it was left out.
+    absent : list of str
+        The genes that were not found.
+    cut, time_label : str
+        The kind of cut, and the columns of times.
+    covariates : DataFrame
+        Patients by terms.
+    """
 
     table: pd.DataFrame
-    expression: pd.DataFrame  # Genes by patients.
-    outcomes: pd.DataFrame  # `time` and `event` of each patient.
+    expression: pd.DataFrame
+    outcomes: pd.DataFrame
     samples: pd.DataFrame
     absent: list[str]
     cut: str
     time_label: str
-    covariates: pd.DataFrame  # Patients by terms.
+    covariates: pd.DataFrame
 
     def groups(self, gene: str) -> dict[str, pd.DataFrame]:
         """The outcomes of the patients at or below the gene's cut (`low`) and above it (`high`)."""
@@ -127,13 +145,43 @@ def analyse_survival(
     missing_ok: bool = False,
     seed: int = 0,
 ) -> SurvivalResult:
-    """Split the patients by each of `genes` (None: all), and test whether the two groups' survival differs.
+    """Split the patients by each gene, and test whether the two groups' survival differs.
 
-    `expression` is in either orientation, and `probes` maps its probes to genes. `time`, `event`, `covariates` and
-    `patient` name columns of `clinical`; of several `time` columns the first with a value counts. `event_value` is
-    the value or values that mean an event, where the coding leaves doubt. `where` keeps a subgroup, as in
-    ``{"treatment": "CHOP", "age": ">=60"}``. Genes that are not in the table are skipped; that none is there is an
-    error unless `missing_ok`.
+    Parameters
+    ----------
+    expression : DataFrame
+        In either orientation. Raw counts are brought to one library size, and other values used as they are.
+    clinical : DataFrame
+        A row for each sample or patient.
+    time : str or list of str
+        Its column of times, or those of the event and of the last contact.
+    event : str
+        Its column that says whether the event happened.
+    genes : str or list of str, optional
+        By default all.
+    cut : {"median", "best"}
+        Where to split; p is corrected for the search for the best cut.
+    covariates : str or list of str
+        Columns to adjust the Cox models for.
+    event_value : optional
+        The value or values that mean an event, where the coding leaves doubt.
+    where : mapping, optional
+        Keeps a subgroup, as in ``{"treatment": "CHOP", "age": ">=60"}``.
+    patient : str, optional
+        The clinical column that tells patients apart, if its name is not a usual one.
+    probes : Series, optional
+        Each probe's gene.
+    names : GeneNames, optional
+        For aliases and ids; by default the fetched HGNC table.
+    missing_ok : bool
+        Whether it is no error that none of the genes is in the table. Absent genes are always skipped.
+    seed : int
+        For permutations.
+
+    Returns
+    -------
+    SurvivalResult
+        A test for each gene.
     """
     if cut not in ("median", "best"):
         raise InputError(f"cut is {cut!r}. Choose 'median' or 'best'.")

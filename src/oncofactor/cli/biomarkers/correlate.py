@@ -29,7 +29,8 @@ def command(
 ) -> None:
     """Correlate genes across patients, with intervals and scatter plots.
 
-    Values are used on the scale that the file has. Each patient counts once, and normal tissue is left out.
+    Raw counts are brought to one library size, and other values used as they are. Each patient counts once, and normal
+    tissue is left out.
     """
     from oncofactor.biomarkers.patients.correlation import correlate_genes
 

@@ -33,9 +33,21 @@ def library_for(file_type: str) -> Any:
 
 @noted
 def anndata_blocks(data: Any, name: str = "X", part: str | None = None) -> dict[str, pd.DataFrame]:
-    """The block `name` from AnnData, or a block for each modality of MuData.
+    """Take blocks from AnnData or MuData.
 
-    `part` chooses one layer, modality or column of `obs` instead, for the block `name`.
+    Parameters
+    ----------
+    data : AnnData or MuData
+        AnnData gives one block, and MuData one for each modality.
+    name : str
+        Of the one block.
+    part : str, optional
+        One layer, modality or column of `obs` to take instead.
+
+    Returns
+    -------
+    dict of DataFrame
+        Samples by features.
     """
     modalities = getattr(data, "mod", None)
     parts = data.layers if modalities is None else modalities
@@ -74,8 +86,18 @@ def add_factors(
 ) -> None:
     """Store factors in AnnData or MuData, as ``obsm["X_<key>"]``, ``varm["<key>_loadings"]`` and ``uns["<key>"]``.
 
-    `scores` is samples by modules, and `loadings` holds a table of modules by features for each block. Samples and
-    features that were not in the fit get NaN.
+    Parameters
+    ----------
+    data : AnnData or MuData
+        It is changed in place. Samples and features that were not in the fit get NaN.
+    scores : DataFrame
+        Samples by modules.
+    loadings : mapping of DataFrame
+        Modules by features, for each block.
+    parameters : mapping, optional
+        To keep in `uns`.
+    key : str
+        In the names above.
     """
     if not data.obs_names.isin(scores.index).any():
         raise InputError(f"The factors are for {examples(scores.index, 3)}, not for {examples(data.obs_names, 3)}.")

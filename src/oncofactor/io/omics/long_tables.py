@@ -55,20 +55,19 @@ def find_long_columns(file: TableFile) -> LongColumns | None:
 
 
 def read_long(file: TableFile, columns: LongColumns, dtype: DTypeLike) -> dict[str, RawBlock]:
-    """Features by samples, under "" or for each of MOFA's views. A pair with several values repeats its feature."""
+    """Samples by features, under "" or for each of MOFA's views. A pair with several values repeats its feature."""
     account = RowAccount(file)
     pairs, other_ids = _read_pairs(file, columns, account)
     log.info("%s is read as %s, with the values in %r.", file, columns.layout.name, file.names[columns.value])
     if columns.layout.is_screen:
-        screen = account.close(_average(pairs, file, columns).astype(dtype))
-        screen.attrs["low_is_sensitive"] = bool(low_is_sensitive(file.names[columns.value]))
-        return {"": RawBlock(screen, str(file), other_ids=other_ids)}
-    pairs = account.without(pairs, pairs["feature"].isin(UNASSIGNED), "of unassigned reads")
-    pairs = account.without(pairs, pairs.duplicated(), "that repeat another")
-    return {
-        view: RawBlock(account.close(_pivot(rows, dtype)), str(file), transposed=True, other_ids=other_ids)
-        for view, rows in pairs.groupby("view")
-    }
+        tables = {"": _average(pairs, file, columns).astype(dtype)}
+    else:
+        pairs = account.without(pairs, pairs["feature"].isin(UNASSIGNED), "of unassigned reads")
+        pairs = account.without(pairs, pairs.duplicated(), "that repeat another")
+        tables = {view: _pivot(rows, dtype).T for view, rows in pairs.groupby("view")}
+    for table in tables.values():
+        account.close(table).attrs["low_is_sensitive"] = bool(low_is_sensitive(file.names[columns.value]))
+    return {view: RawBlock(table, str(file), other_ids=other_ids) for view, table in tables.items()}
 
 
 @noted
@@ -193,4 +192,4 @@ def _pivot(pairs: pd.DataFrame, dtype: DTypeLike) -> pd.DataFrame:
     plan("A long table", memory=8.0 * len(features) * len(samples))
     matrix = np.full((len(features), len(samples)), np.nan, dtype)
     matrix[rows, columns] = values
-    return pd.DataFrame(matrix, features.rename("gene"), samples, copy=False)
+    return pd.DataFrame(matrix, features, samples.rename("sample"), copy=False)

@@ -88,7 +88,7 @@ def _find_parts(file: TableFile, layout: WideLayout, for_genes: bool) -> _Parts:
     if not keys[first] and (FEATURE_HEADING.fullmatch(keys[first + 1]) or SAMPLE_HEADING.fullmatch(keys[first + 1])):
         first += 1  # R and pandas put row numbers, with no header, before the names.
     wanted = np.arange(len(file.names)) > first
-    by_feature = bool(layout.features or _heads_features(keys[first], keys[first + 1], file.holds_text(first + 1)))
+    by_feature = bool(layout.features or _heads_features(keys[first:], file.holds_text(first + 1)))
     if by_feature:
         notes = [describes_features(name) or bool(re.fullmatch(layout.notes, column_key(name))) for name in file.names]
         wanted &= ~(np.array(notes) & (np.array(file.names) != ""))
@@ -106,10 +106,13 @@ def _find_parts(file: TableFile, layout: WideLayout, for_genes: bool) -> _Parts:
     return _Parts(labels, wanted, by_feature, rules)
 
 
-def _heads_features(first: str, second: str, second_is_text: bool) -> bool:
-    if FEATURE_HEADING.fullmatch(first) or (first, second) == ("name", "description"):
+def _heads_features(keys: list[str], second_is_text: bool) -> bool:
+    """Whether the first headings are those of features, such as ``gene``, or ``id, symbol``, or ``, Chr, Start``."""
+    if FEATURE_HEADING.fullmatch(keys[0]) or keys[:2] == ["name", "description"]:
         return True
-    return second_is_text and bool(FEATURE_HEADING.fullmatch(second)) and not SAMPLE_HEADING.fullmatch(first)
+    if SAMPLE_HEADING.fullmatch(keys[0]):
+        return False
+    return bool(second_is_text and FEATURE_HEADING.fullmatch(keys[1])) or {"chr", "start", "end"} <= set(keys)
 
 
 def _feature_labels(file: TableFile, first: int, notes: NDArray[np.bool_], for_genes: bool) -> list[int]:

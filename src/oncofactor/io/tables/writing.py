@@ -19,6 +19,13 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
     """Write a table, with its index if that is named. Missing values are empty and numbers lose no precision.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe, which the table reader takes off.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What to write.
+    path : path
+        It is replaced whole, or not at all.
     """
     with write_atomically(path) as stream:
         stream.writelines(table_bytes(table))
