@@ -13,11 +13,8 @@ from oncofactor.notes import logger
 from oncofactor.tables.columns import column_key, text_column
 from oncofactor.tables.filters import Where, passes
 from oncofactor.tables.missing import as_text
-from oncofactor.tables.numbers import as_numbers
-from oncofactor.tables.sample_ids import is_normal_barcode, match_samples, tissue_code
-from oncofactor.tables.samples import find_rows, patients_of, refuse_disagreement, sample_keys
-
-__all__ = ["Where", "as_numbers", "as_text", "match_samples", "sample_keys", "select_cohort", "text_column"]
+from oncofactor.tables.sample_ids import is_normal_barcode, tissue_code
+from oncofactor.tables.samples import find_rows, patients_of, refuse_disagreement
 
 log = logger(__name__)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
-from oncofactor.tables.missing import MISSING as MISSING
 from oncofactor.tables.missing import as_text
 
 
@@ -65,10 +64,3 @@ def named_columns(names: str | Iterable[str], table: pd.DataFrame) -> list[str]:
 
 def _signs(name: str) -> list[str]:
     return re.findall(r"\+|-(?!\s*\w)", str(name))
-
-
-def to_categories(table: pd.DataFrame, column: str) -> pd.Series:
-    """Moved to `tables.categories`."""
-    import importlib
-
-    return importlib.import_module("oncofactor.tables.categories").to_categories(table, column)

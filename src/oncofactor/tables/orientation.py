@@ -60,10 +60,13 @@ class Orientation(NamedTuple):
     certainty: Certainty
 
 
-def orient(table: pd.DataFrame, *, samples: Count | None = None, features: Count | None = None) -> Orientation:
+def orient(
+    table: pd.DataFrame, *, samples: Count | None = None, features: Count | None = None, omics: bool = True
+) -> Orientation:
     """Tell the orientation from the first sign that there is: known names, the look of the names, or the heading.
 
     `samples` and `features` count the names on an axis that are known to be such, from another table or a model.
+    Unless the table is of `omics`, names of genes are no sign: knockouts are samples that are called after genes.
     """
     for count, are_samples in ((samples, True), (features, False)):
         if count is not None and (down := count(table.index)) != (across := count(table.columns)):
@@ -71,7 +74,7 @@ def orient(table: pd.DataFrame, *, samples: Count | None = None, features: Count
     rows, columns = map(_some_names, table.axes)
     if (in_rows := _are_samples(rows)) != _are_samples(columns):
         return Orientation(not in_rows, Certainty.SAMPLE_NAMES)
-    if (in_rows := _are_features(rows)) != _are_features(columns):
+    if omics and (in_rows := _are_features(rows)) != _are_features(columns):
         return Orientation(in_rows, Certainty.FEATURE_NAMES)
     heading = column_key(table.index.names[0] or "")
     if FEATURE_HEADING.fullmatch(heading):

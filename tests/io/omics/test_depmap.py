@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from oncofactor.errors import InputError
-from oncofactor.io.omics.depmap import read_depmap, read_drug_screen
+from oncofactor.io.omics.depmap import read_depmap
+from oncofactor.io.omics.long_tables import read_drug_screen
 from oncofactor.modules.depmap import DepMapRelease, depmap_blocks
 
 SCREEN = "ccle/native/CCLE_NP24.2009_Drug_data_2015.02.24.csv.gz"

@@ -12,7 +12,6 @@ import pandas as pd
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
 from oncofactor.io.omics.layouts import positions_of
-from oncofactor.io.omics.long_tables import read_drug_screen as read_drug_screen
 from oncofactor.io.tables.layout import RowRule, open_table
 from oncofactor.io.tables.matrices import read_numbers
 from oncofactor.io.tables.reading import read_table, read_text

@@ -65,8 +65,9 @@ def read_long(file: TableFile, columns: LongColumns, dtype: DTypeLike) -> dict[s
         pairs = account.without(pairs, pairs["feature"].isin(UNASSIGNED), "of unassigned reads")
         pairs = account.without(pairs, pairs.duplicated(), "that repeat another")
         tables = {view: _pivot(rows, dtype).T for view, rows in pairs.groupby("view")}
+    direction = low_is_sensitive(file.names[columns.value])
     for table in tables.values():
-        account.close(table).attrs["low_is_sensitive"] = bool(low_is_sensitive(file.names[columns.value]))
+        account.close(table).attrs.update({} if direction is None else {"low_is_sensitive": direction})
     return {view: RawBlock(table, str(file), other_ids=other_ids) for view, table in tables.items()}
 
 

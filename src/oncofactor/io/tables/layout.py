@@ -24,7 +24,7 @@ from oncofactor.notes import logger
 from oncofactor.tables.accounts import RowAccount
 from oncofactor.tables.columns import column_key, listed
 from oncofactor.tables.missing import NO_NUMBER
-from oncofactor.tables.numbers import NUMBER as NUMBER
+from oncofactor.tables.numbers import NUMBER
 
 log = logger(__name__)
 
@@ -195,14 +195,6 @@ def open_table(path: PathLike, *, header: bool = True, comments: tuple[str, ...]
     if isinstance(path, TableFile) and path.is_opened_with(header, comments):
         return path
     return TableFile(path, header, comments)
-
-
-def read_layout(
-    path: PathLike, *, header: bool, comments: tuple[str, ...], allow_short_rows: bool
-) -> tuple[list[str], Iterator[Rectangle]]:
-    """Replaced by `open_table`."""
-    file = open_table(path, header=header, comments=comments)
-    return file.names, file.rectangles(RowAccount(file), short_rows=allow_short_rows)
 
 
 def tidy(cells: pa.StringArray) -> pa.StringArray:
