@@ -16,8 +16,8 @@ from .omics.cohorts import read_expression as read_expression
 from .omics.cohorts import read_pathways as read_pathways
 from .omics.cohorts import read_probes as read_probes
 from .omics.depmap import read_depmap as read_depmap
-from .omics.depmap import read_drug_screen as read_drug_screen
 from .omics.knockouts import read_gene_effects as read_gene_effects
+from .omics.long_tables import read_drug_screen as read_drug_screen
 from .results import save_result as save_result
 from .signatures.catalogues import read_assays as read_assays
 from .signatures.catalogues import read_catalogue as read_catalogue

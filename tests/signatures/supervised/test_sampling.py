@@ -34,7 +34,7 @@ def test_labels_are_joined_by_name_and_the_rest_is_counted(screen):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda labels: labels.rename(index=str.upper), "No samples in common"),
+        (lambda labels: labels.rename(index="{}x".format), "No samples in common"),
         (lambda labels: labels.rename(columns={"class": "kind"}), "no column 'class'.*--label-column"),
         (lambda labels: labels.assign(**{"class": "A"}), "two classes"),
         (lambda labels: labels.assign(**{"class": ""}), "nothing in 'class'"),

@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
-from oncofactor.io.tables.layout import read_layout
+from oncofactor.io.tables.layout import TableFile, open_table
 from oncofactor.io.tables.reading import read_header, read_matrix, read_table, to_numbers
 from oncofactor.notes import logger, noted
 from oncofactor.signatures.assay import ASSAYS, check_assay
 from oncofactor.signatures.channels import check_catalogue, complete_sets, count_channels, recognise
 from oncofactor.signatures.fitting.reference import check_signatures
+from oncofactor.tables.accounts import RowAccount
 from oncofactor.tables.columns import column_key, find_column, require_column
 from oncofactor.tables.numbers import NUMBER
 from oncofactor.tables.orientation import Certainty, orient
@@ -38,10 +39,11 @@ def read_catalogue(path: PathLike) -> pd.DataFrame:
     -------
     DataFrame of samples by channels. Standard channels get SigProfiler's spelling and order; others keep their names.
     """
-    table = _read_numbers(path)
-    _refuse_thousands_points(table, path)
+    file = open_table(path)
+    table = _read_numbers(file)
+    _refuse_thousands_points(table, file)
     table = table.set_axis(_row_names(table.index).rename(table.index.names[0]))
-    transposed, certainty = orient(table, features=count_channels)
+    transposed, certainty = orient(table, features=count_channels, omics=False)
     if certainty == Certainty.NONE:
         log.info("%s has no standard channels. Its rows, %s, are taken as channels.", path, examples(table.index, 3))
     if transposed or certainty == Certainty.NONE:
@@ -137,25 +139,24 @@ def _sample_names(table: pd.DataFrame, path: PathLike) -> pd.Index:
     return pd.Index(samples, name="sample")
 
 
-def _read_numbers(path: PathLike) -> pd.DataFrame:
+def _read_numbers(file: TableFile) -> pd.DataFrame:
     """The table as it lies in the file, indexed by its labels.
 
     They are the first column and the text that follows it, but no remarks further on: the samples before those are
     data. Only if the channels show that the first column is data too are the labels looked for in the last.
     """
-    names, rectangles = read_layout(path, header=True, comments=("#",), allow_short_rows=False)
-    rows = next(rectangle for rectangle in rectangles if len(rectangle.lines))
-    first, last = (rows.column(at)[:200].to_pylist() for at in (0, len(names) - 1))
+    names = file.names
+    first, last = (file.first_cells(at) for at in (0, len(names) - 1))
     if _has_numbers(first) and _is_text(last) and names[0] and (count_channels(last) or count_channels(names[:1])):
-        text = read_table(path)
+        text = read_table(file)
         numbers = [to_numbers(text.iloc[:, [at]], name) for at, name in enumerate(text.columns[:-1])]
         return pd.concat(numbers, axis=1).set_axis(pd.Index(text.iloc[:, -1]))
-    columns = [(column_key(name), rows.column(at)[:200].to_pylist()) for at, name in enumerate(names[:10])]
+    columns = [(column_key(name), file.first_cells(at)) for at, name in enumerate(names[:10])]
     are_labels = [
         name in _NUMBERED_LABELS or _is_text(cells)
         for name, cells in dropwhile(lambda column: not column[0] and not any(column[1]), columns)
     ]
-    return read_matrix(path, label_columns=1 + [*are_labels[1:-1], False].index(False), skip_text_columns=True)
+    return read_matrix(file, label_columns=1 + [*are_labels[1:-1], False].index(False), skip_text_columns=True)
 
 
 def _has_numbers(cells: list[str]) -> bool:
@@ -166,16 +167,15 @@ def _is_text(cells: list[str]) -> bool:
     return any(cells) and not _has_numbers(cells)
 
 
-def _refuse_thousands_points(table: pd.DataFrame, path: PathLike) -> None:
+def _refuse_thousands_points(table: pd.DataFrame, file: TableFile) -> None:
     """Refuse whole numbers under 1,000 among which the only points are like those of 1.503 and 2.000.
 
     This takes the file's text, because 2.000 has become a whole number in `table`.
     """
     if (table.to_numpy() >= 1000).any():
         return
-    names, rectangles = read_layout(path, header=True, comments=("#",), allow_short_rows=False)
-    wanted, suspects = pd.Index(names).isin(table.columns), []
-    for rectangle in rectangles:
+    wanted, suspects = pd.Index(file.names).isin(table.columns), []
+    for rectangle in file.rectangles(RowAccount(file), short_rows=False):
         if b"." not in rectangle.cells.buffers()[2].to_pybytes():
             continue
         cells = rectangle.columns(wanted)
@@ -186,7 +186,7 @@ def _refuse_thousands_points(table: pd.DataFrame, path: PathLike) -> None:
     if suspects:
         line, cell = suspects[0]
         raise InputError(
-            f"{path}, line {line}: {cell!r} stands among whole numbers, so its point may separate thousands. "
+            f"{file}, line {line}: {cell!r} stands among whole numbers, so its point may separate thousands. "
             "Save the counts with no thousands separator."
         )
 

@@ -16,8 +16,12 @@ from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.ranks import centred_ranks, rank_sum_p
-from oncofactor.tables.cohort import Where, as_numbers, match_samples, select_cohort, text_column
-from oncofactor.tables.columns import column_key, require_column
+from oncofactor.tables.cohort import select_cohort
+from oncofactor.tables.columns import column_key, require_column, text_column
+from oncofactor.tables.filters import Where
+from oncofactor.tables.numbers import as_numbers
+from oncofactor.tables.orientation import orient
+from oncofactor.tables.sample_ids import match_samples
 
 log = logger(__name__)
 
@@ -158,14 +162,13 @@ def _shares(
     keys = listed.unique()
     if "sample" in exposures.columns:
         exposures = exposures.set_index("sample")
-    down, across = ((match_samples(axis, keys) >= 0).sum() for axis in exposures.axes)
-    if not down + across:
+    if orient(exposures, samples=lambda axis: int((match_samples(axis, keys) >= 0).sum()), omics=False).transposed:
+        exposures = exposures.T
+    if (match_samples(exposures.index, keys) < 0).all():
         raise InputError(
             f"No sample of the exposures ({examples(exposures.index, 3)}) is in the gene table "
             f"({examples(keys, 3)}). Use the same sample names in both."
         )
-    if across > down:
-        exposures = exposures.T
     cohort = select_cohort(exposures.index, clinical, where=where, patient=patient)
     values = exposures.iloc[cohort.positions].set_axis(cohort.clinical.index).rename(columns=str)
     if values.columns.has_duplicates:

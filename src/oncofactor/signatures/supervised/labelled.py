@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from oncofactor.errors import InputError, examples
 from oncofactor.notes import logger
 from oncofactor.signatures.channels import check_catalogue, holds_counts
-from oncofactor.tables.columns import find_column, require_column, source_of, to_categories
+from oncofactor.tables.categories import to_categories
+from oncofactor.tables.columns import find_column, require_column, source_of
+from oncofactor.tables.sample_ids import respellings
 
 log = logger(__name__)
 
@@ -91,6 +93,7 @@ def label_counts(
     if labels.index.name != "sample" and labels.index.name in counts.index:
         raise InputError(f"{labels_name} starts with the sample {labels.index.name!r}. Add a header: sample, class.")
     table = _choose_columns(as_table(labels, counts.index), label_column, group_column, source_column)
+    table = table.rename(index=respellings(table.index, counts.index))
     labelled = counts.index.isin(table.index)
     if not labelled.any():
         raise InputError(
