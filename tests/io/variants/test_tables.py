@@ -105,6 +105,14 @@ def test_annovar_without_a_vcf_and_with_unnamed_samples(tmp_path):
     rows = [f"1 {i} {i} C T exonic A stopgain 1 {i} . C T . . . GT {gt}" for i, gt in ((5, "0/1 0/0"), (9, "0/0 0/1"))]
     with pytest.raises(InputError, match="not their names"):
         read_calls(write_lines(path, f"{ANNOVAR} Otherinfo", *rows))
+    with pytest.raises(InputError, match="only part of a VCF record"):
+        read_calls(write_lines(path, f"{ANNOVAR} Otherinfo1", "1 5 5 C T exonic A stopgain PASS"))
+
+
+def test_cells_as_a_spreadsheet_saves_them(tmp_path):
+    rows = ["A 1 1,005 C T s Pass. 1,500 500", "B 1 9.0 C T s ＰＡＳＳ 30.0 10.0"]
+    calls = read_calls(write_lines(tmp_path / "a.maf", f"{MAF} FILTER t_ref_count t_alt_count", *rows))
+    assert calls[["position", "vaf", "depth"]].to_numpy().tolist() == [[9, 0.25, 40], [1005, 0.25, 2000]]
 
 
 def test_veps_table(tmp_path):

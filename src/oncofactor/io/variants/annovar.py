@@ -22,14 +22,14 @@ from oncofactor.signatures.variants.reads import Sightings
 from oncofactor.signatures.variants.records import UNNAMED, Effects, Labels, Records
 from oncofactor.tables.columns import column_key
 
-_VCF_START = re.compile(r"\d+\t[^\t]*\t[ACGTN]+\t[^\t]+\t[-+.\deE]*\t[^\t]*\t.*", re.IGNORECASE)  # POS to INFO
+_VCF_START = re.compile(r"\d[^\t]*\t[^\t]*\t[ACGTN]+\t[^\t]+\t[-+.,\deE]*\t[^\t]*\t.*", re.IGNORECASE)  # POS to INFO
 
 
 def read_annovar(path: Path, reading: Reading, reader: VcfReader) -> Iterator[Records]:
     """By the VCF inside it or, if there is none, as a plain table."""
     batches = _read_ragged(path)
     head = next(batches)
-    if (inner := _find_vcf(head)) is None:
+    if (inner := _find_vcf(head, str(path))) is None:
         yield from read_variant_batches(chain([head], batches), reading, str(path))
         return
     places, current = place_columns(head.names, reading.sample_column), head
@@ -89,13 +89,19 @@ def _column_getter(cells: pa.Array, starts: np.ndarray, lengths: np.ndarray) -> 
     return lambda place: cells.take(pa.array(starts + place, mask=lengths <= place)).fill_null("")
 
 
-def _find_vcf(batch: TextBatch) -> list[int] | None:
+def _find_vcf(batch: TextBatch, source: str) -> list[int] | None:
     """The places of the VCF's columns. Up to three columns of ANNOVAR's own come before them."""
     other = [place for place, name in enumerate(batch.names) if column_key(name).startswith("otherinfo")]
+    other.sort(key=lambda place: int(re.sub(r"\D", "", batch.names[place])[:9] or 1))
     cells = [batch.columns[place][0].as_py() for place in other] if len(batch.lines) else []
     for skipped in range(len(cells) - FORMAT + 1):
         if _VCF_START.fullmatch("\t".join(cells[skipped + 1 : skipped + FORMAT])):
             return other[skipped:]
+    if any(cell == "PASS" or cell.startswith("GT:") for cell in cells) and "filter" not in place_columns(batch.names):
+        raise InputError(
+            f"{source}: the Otherinfo columns hold only part of a VCF record, so its filters cannot be told. "
+            "Give the whole table or the annotated VCF, or call the column of filters FILTER."
+        )
     return None
 
 

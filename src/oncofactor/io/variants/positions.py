@@ -29,7 +29,10 @@ def parse_positions(texts: pa.Array, locate: Callable[[int], str]) -> NDArray[np
     return positions
 
 
+def ungrouped(text: str) -> str:
+    """A whole number without its thousands separators."""
+    return re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text
+
+
 def _position(text: str) -> int:
-    if _GROUPED.fullmatch(text):
-        text = re.sub(r"\D", "", text)
-    return round(float(text)) if _WHOLE.fullmatch(text) else -1
+    return round(float(plain)) if _WHOLE.fullmatch(plain := ungrouped(text)) else -1

@@ -18,7 +18,7 @@ from oncofactor.signatures.variants.regions import Regions, merge_intervals, reg
 log = logger(__name__)
 
 _COMMENTS = ("#", "@", "track ", "browser ")
-_NO_REGION = r"^(#|@|(track|browser)( |$)|[-=_*]{3,}$)"
+_NO_REGION = r"^(#|@|(track|browser)( |$)|[-=_*]{3,}$|```|(?i:total)$)"
 _NUMBER = re.compile(r"-?\d[\d.,' e+E]*")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, option
-from oncofactor.io.files import open_text
+from oncofactor.io.files import open_text, split_part
 from oncofactor.io.tables.layout import NoRowsError
 from oncofactor.io.tables.reading import read_batches, read_header
 from oncofactor.io.variants.annovar import read_annovar
@@ -66,7 +66,7 @@ def peek(path: Path) -> Preamble:
 
 def _open(path: Path) -> AbstractContextManager[TextIO]:
     """A workbook has no lines to look at."""
-    return nullcontext(StringIO()) if path.suffix.lower() in (".xlsx", ".xls") else open_text(path)
+    return nullcontext(StringIO()) if split_part(path)[0].suffix.lower() in (".xlsx", ".xls") else open_text(path)
 
 
 def _own_header(top: Preamble) -> list[str]:

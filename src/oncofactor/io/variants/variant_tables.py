@@ -12,7 +12,7 @@ from oncofactor.arrays import Doubles, Flags, Integers
 from oncofactor.errors import InputError, examples
 from oncofactor.io.tables.reading import TextBatch
 from oncofactor.io.variants.effects import make_effects
-from oncofactor.io.variants.positions import parse_positions
+from oncofactor.io.variants.positions import parse_positions, ungrouped
 from oncofactor.io.variants.request import Reading
 from oncofactor.io.variants.sample_names import is_placeholder
 from oncofactor.io.variants.table_layouts import NAMES, SITE, Columns, as_maf, is_vep, place_columns
@@ -168,7 +168,12 @@ def _check_vep(sample: Labels, ref: Labels, reading: Reading, locate: Locate) ->
 
 def _support(columns: Columns, size: int) -> Support:
     def amounts(role: str) -> Doubles:
-        return to_amounts(columns[role]) if role in columns else np.full(size, np.nan)
+        if role not in columns:
+            return np.full(size, np.nan)
+        if role == "vaf":
+            return to_amounts(columns[role])
+        counts = Labels.encode(columns[role])
+        return to_amounts(pa.array([ungrouped(text) for text in counts.names], pa.string()))[counts.codes]
 
     reads, vaf = amounts("reads"), amounts("vaf")
     return Support.of(reads, reads + amounts("ref_reads"), vaf / 100 if (vaf > 1).any() else vaf, amounts("depth"))

@@ -6,6 +6,8 @@ FILTER says GERMLINE or RefCall, and for CaVEMan and cgpPindel, which call their
 
 from typing import NamedTuple
 
+from oncofactor.tables.categories import category_key
+
 SOMATIC, NOT_SOMATIC = 1, -1
 
 
@@ -86,4 +88,4 @@ FRACTIONS = ("AF", "VAF", "FA", "FREQ", "PM", "PM_1")
 
 def verdict_of(status: str) -> int:
     """SOMATIC, NOT_SOMATIC, or 0 for a status that says neither."""
-    return _VERDICT_OF.get(status.lower().partition(" ")[0], 0)
+    return _VERDICT_OF.get(category_key(status).partition(" ")[0], 0)

@@ -65,7 +65,9 @@ class Support(NamedTuple):
 def to_amounts(texts: pa.Array) -> Doubles:
     """Counts or fractions, with ``40%`` as 0.4 and NaN for anything else, which is no reason to refuse a file."""
     encoded = texts.dictionary_encode()
-    plain = pc.replace_substring(pc.replace_substring(encoded.dictionary, "%", "e-2"), ",", ".")
+    plain = pc.replace_substring(
+        pc.replace_substring_regex(pc.utf8_trim_whitespace(encoded.dictionary), r"\s*%", "e-2"), ",", "."
+    )
     amounts = pc.if_else(pc.match_substring_regex(plain, _NUMBER), plain, None).cast(pa.float64())
     return np.asarray(amounts)[encoded.indices.to_numpy()]
 

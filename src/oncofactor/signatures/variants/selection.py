@@ -15,7 +15,10 @@ from oncofactor.signatures.variants.alleles import Outcome
 from oncofactor.signatures.variants.callers import NOT_SOMATIC, SOMATIC, verdict_of
 from oncofactor.signatures.variants.reads import Support
 from oncofactor.signatures.variants.records import Labels, Records
+from oncofactor.tables.categories import category_key
 from oncofactor.tables.missing import MISSING
+
+_PASSING = frozenset(map(category_key, ("PASS", *MISSING)))
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,8 @@ def passes_filter(value: str, keep_filtered: bool | Collection[str] = False) -> 
     """Whether a FILTER is PASS, missing, or made of the values to keep."""
     if keep_filtered is True:
         return True
-    allowed = {"pass", *MISSING, *(name.lower() for name in keep_filtered or ())}
-    return allowed.issuperset(part.strip() for part in re.split("[;,]", value.lower()))
+    allowed = _PASSING | {*map(category_key, keep_filtered or ())}
+    return allowed.issuperset(category_key(part) for part in re.split("[;,]", value))
 
 
 def judge_table_rows(status: Labels, in_normal: Flags, support: Support) -> NDArray[np.uint8]:
