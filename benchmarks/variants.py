@@ -83,6 +83,12 @@ def cases(size: Size, scratch: Path) -> Iterator[Case]:
             command=["signatures", "count", path, "--genome", genome],
             python=partial(count_variants, path, genome=genome),
         )
+    yield Case(
+        "signatures count --min-vaf",
+        f"{records:,} records, {24 * length / 1e6:,.0f} Mb genome",
+        command=["signatures", "count", vcf, "--genome", genome, "--min-vaf", "0.05"],
+        python=partial(count_variants, vcf, genome=genome, min_vaf=0.05),
+    )
 
 
 def comparisons() -> Iterator[Comparison]:

@@ -292,6 +292,8 @@ SEEDS = [
     "##fileformat=VCFv4.2\n#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT NORMAL TUMOR\n"
     "1 2 . C A,G . PASS . GT:DP 0/0:3 0/2:3\n1 7 . GT G . low . GT 0/0 0/1\n",
     "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b c\n1 2 . C A . . . GT 0/0 0/1 1\n1 6 . C CT . . . GT 1|1 . 0\n",
+    "Chr Start Ref Alt Otherinfo\n1 2 C A 1 2 . C A . PASS . GT 0/1\n1 6 C T 1 6 . C T . low . GT 0/1\n",
+    "#Uploaded_variation Location Allele\n1_2_C/A 1:2 A\n1_8_T/- 1:8 -\n",
     "1 2 . C A\n1 7 . GT G\n",
     "sample chrom pos ref alt context filter\na 1 2 C A ACA PASS\nb 1 8 T - GTT low\n",
 ]

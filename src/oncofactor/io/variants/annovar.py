@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from oncofactor.errors import InputError
 from oncofactor.io.tables.reading import TextBatch
-from oncofactor.io.tables.rows import read_records
+from oncofactor.io.tables.rows import Rows, read_records
 from oncofactor.io.variants.effects import effects_of_rows, make_effects
 from oncofactor.io.variants.request import Reading
 from oncofactor.io.variants.table_layouts import as_maf, is_annovar_with_vcf, place_columns
@@ -58,31 +58,36 @@ def read_annovar(path: Path, reading: Reading, reader: VcfReader) -> Iterator[Re
 
 def _read_ragged(path: Path) -> Iterator[TextBatch]:
     """At least one batch. Older versions name only the first of the Otherinfo columns."""
-    names: list[str] = []
-    after, is_empty = 0, True
-    for batch in read_records(path, ("#",)):
-        if not names:
-            rows = zip(batch.lines.tolist(), (row.as_py() for row in batch.rows), strict=True)
-            after, names = next(
-                (line, [cell.strip() for cell in row]) for line, row in rows if is_annovar_with_vcf(row)
-            )
+    batches = read_records(path, ("#",))
+    head = next(batches)
+    after, names = _header(head, path)
+    start, width = place_columns(names)["position"], 0
+    for batch in chain([head], batches):
         offsets, cells = batch.rows.offsets.to_numpy(), pc.utf8_trim_whitespace(batch.rows.values)
         starts, lengths = offsets[:-1], np.diff(offsets)
         column = _column_getter(cells, starts, lengths)
-        start = [column_key(name) for name in names].index("start")
-        is_record = np.asarray(pc.invert(pc.is_in(column(start), pa.array(["", names[start]]))))
-        is_record &= ~np.asarray(pc.starts_with(column(0), "#")) & (batch.lines > after)
-        if is_record.any():
-            if is_empty:
-                first = next(place for place, name in enumerate(names) if column_key(name).startswith("otherinfo"))
-                names = [*filter(None, names)] if names[0] else names
-                names += [f"Otherinfo{place - first + 1}" for place in range(len(names), lengths[is_record].max())]
-            if len(short := np.flatnonzero(is_record & (lengths < lengths[is_record].max()) & batch.unterminated)):
-                raise InputError(f"{path}, line {batch.lines[short[-1]]} lacks cells. Is the file cut short?")
-            column, is_empty = _column_getter(cells, starts[is_record], lengths[is_record]), False
-            yield TextBatch(names, {place: column(place) for place in range(len(names))}, batch.lines[is_record], "\t")
-    if is_empty:
+        is_header = np.asarray(pc.or_(pc.equal(column(start), names[start]), pc.starts_with(column(0), "#")))
+        is_blank = np.asarray(pc.and_(pc.equal(column(start), ""), pc.equal(column(0), "")))
+        if not len(rows := np.flatnonzero(~is_header & ~is_blank & (batch.lines > after))):
+            continue
+        if not width:
+            named = sum(column_key(name).startswith("otherinfo") for name in names)
+            width = max(len(names), int(lengths[rows].max()))
+            names = names + [f"Otherinfo{named + extra + 1}" for extra in range(width - len(names))]
+        if batch.unterminated and lengths[rows[-1]] < width:
+            raise InputError(f"{path}, line {batch.lines[rows[-1]]} lacks cells. Is the file cut short?")
+        column = _column_getter(cells, starts[rows], lengths[rows])
+        yield TextBatch(names, {place: column(place) for place in range(width)}, batch.lines[rows], "\t")
+    if not width:
         yield TextBatch(names, dict.fromkeys(range(len(names)), pa.array([], pa.string())), np.zeros(0, np.int64), "\t")
+
+
+def _header(batch: Rows, path: Path) -> tuple[int, list[str]]:
+    """Its line and its names."""
+    for line, row in zip(batch.lines.tolist(), batch.rows, strict=True):
+        if is_annovar_with_vcf(names := [cell.strip() for cell in row.as_py()]):
+            return line, names[: max(place for place, name in enumerate(names) if name) + 1]
+    raise InputError(f"{path}: ANNOVAR's header is not separated as its rows are. Separate both with tabs.")
 
 
 def _column_getter(cells: pa.Array, starts: np.ndarray, lengths: np.ndarray) -> Callable[[int], pa.Array]:
