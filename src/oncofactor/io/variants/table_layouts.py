@@ -109,8 +109,10 @@ def _two_tumour_alleles(columns: Columns) -> Columns:
 
 def _validation(columns: Columns) -> Columns:
     """MAF: a second assay did not find it."""
-    refuted = pc.is_in(pc.ascii_lower(columns["validation"]), pa.array(["invalid", "wildtype", "redacted"]))
-    return {"filter": pc.if_else(refuted, columns["validation"], columns.get("filter", ""))}
+    refuted = Labels.encode(columns["validation"]).each(
+        lambda text: text.lower() in ("invalid", "wildtype", "redacted")
+    )
+    return {"filter": pc.if_else(refuted, columns["validation"], columns.get("filter", ""))} if refuted.any() else {}
 
 
 def _funcotator(columns: Columns) -> Columns:

@@ -106,12 +106,15 @@ class Pool:
         return self.position[rows] - ((self.alleles.length[allele] > 0) & ~self.alleles.is_deletion[allele])
 
     def _drop_duplicates(self, rows: Integers) -> Integers:
-        """Returns the rest, by sample and position."""
-        place, identity = self._place(rows), self.identity[self.allele[rows]]
-        order = np.lexsort((identity, place))
-        repeated = (np.diff(place[order], prepend=-1) == 0) & (np.diff(identity[order], prepend=-1) == 0)
-        self.outcome[rows[order[repeated]]] = Outcome.DUPLICATE
-        return rows[order[~repeated]]
+        """From rows by position; returns the rest by sample and position."""
+        sample = self.sample_of[self.source[rows]].astype(np.min_scalar_type(len(self.samples)))
+        rows = rows[np.argsort(sample, kind="stable")]
+        place = self._place(rows)
+        shared = np.flatnonzero((np.diff(place, prepend=-1) == 0) | (np.diff(place, append=-1) == 0))
+        rows[shared] = rows[shared[np.lexsort((self.identity[self.allele[rows[shared]]], place[shared]))]]
+        repeated = (np.diff(place, prepend=-1) == 0) & (np.diff(self.identity[self.allele[rows]], prepend=-1) == 0)
+        self.outcome[rows[repeated]] = Outcome.DUPLICATE
+        return rows[~repeated]
 
     def _pair_up(self, rows: Integers) -> None:
         rows = rows[self.alleles.length[self.allele[rows]] == 0]
