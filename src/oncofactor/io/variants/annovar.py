@@ -46,7 +46,7 @@ def read_annovar(path: Path, reading: Reading, reader: VcfReader) -> Iterator[Re
         if "gene" not in columns:
             return None
         consequence = Labels.encode(columns["consequence"]) if "consequence" in columns else None
-        effects = make_effects(np.arange(len(block.lines)), Labels.encode(columns["gene"]), consequence)
+        effects = make_effects(np.arange(len(block.lines)), columns["gene"], consequence)
         return effects_of_rows(effects, len(block.lines), seen)
 
     for records in reader.read(blocks(), [], [head.names[place] for place in inner], annotate):

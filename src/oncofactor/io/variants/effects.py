@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,9 @@ from oncofactor.signatures.variants.records import Effects, Labels, Records, exp
 
 Annotator = Callable[[VcfBlock, Records, Sightings], Effects | None]
 
-_NO_VALUE = ("", ".", "-", "unknown", "none", "__unknown__")
+_PLACEHOLDERS = ("", ".", "-", "unknown", "none", "__unknown__")
+_NO_VALUE = pa.array(_PLACEHOLDERS)
+_BETWEEN_GENES = r"[;,]|\\x3b"
 _ANY_ALLELE = -1
 _ANNOVAR_DATABASES = ("refGene", "refGeneWithVer", "knownGene", "ensGene")
 
@@ -47,20 +49,24 @@ _FIELDS = {
 }
 
 
-def make_effects(row: Integers, gene: Labels, consequence: Labels | None) -> Effects:
+def make_effects(row: Integers, genes: pa.Array, consequence: Labels | None) -> Effects:
     """One for each gene of ``A;B``. Without any `consequence`, every mutation is taken to change the protein."""
-    part, gene = gene.split(lambda names: [_given(name) for name in re.split(r";|,|\\x3b", names)])
+    if pc.match_substring_regex(genes, _BETWEEN_GENES).true_count:
+        lists = pc.split_pattern_regex(genes, _BETWEEN_GENES)
+        part, genes = np.asarray(pc.list_parent_indices(lists)), pc.utf8_trim_whitespace(lists.flatten())
+        row, consequence = row[part], consequence.take(part) if consequence else None
+    genes = pc.if_else(pc.is_in(pc.ascii_lower(genes), _NO_VALUE), "", genes)
     if consequence is None:
-        return Effects(row[part], gene, Labels.constant("", len(part)), np.ones(len(part), np.bool_))
-    coding = changes_protein(pd.Series(consequence.names, dtype=object))[consequence.codes]
-    return Effects(row[part], gene, consequence.rename(_given).take(part), coding[part])
+        return Effects(row, genes, Labels.constant("", len(row)), np.ones(len(row), np.bool_))
+    given = consequence.rename(lambda text: "" if text.lower() in _PLACEHOLDERS else text)
+    return Effects(row, genes, given, consequence.each(_is_coding))
 
 
 def first_given(*columns: pa.Array) -> pa.Array:
     """In each row, the first that is not a placeholder."""
     texts = columns[-1]
     for column in columns[-2::-1]:
-        texts = pc.if_else(pc.is_in(pc.ascii_lower(column), pa.array([*_NO_VALUE, "na"])), texts, column)
+        texts = pc.if_else(pc.is_in(pc.ascii_lower(column), pa.array([*_PLACEHOLDERS, "na"])), texts, column)
     return texts
 
 
@@ -83,8 +89,9 @@ def effects_of_rows(effects: Effects, n_records: int, seen: Sightings, allele: I
     return Effects(row, effects.gene.take(item), effects.consequence.take(item), effects.coding[item])
 
 
-def _given(text: str) -> str:
-    return "" if text.strip().lower() in _NO_VALUE else text.strip()
+@lru_cache(maxsize=1 << 12)
+def _is_coding(consequence: str) -> bool:
+    return bool(changes_protein(pd.Series([consequence]))[0])
 
 
 def _places(layout: _Layout, meta: Sequence[str]) -> dict[str, int]:
@@ -102,7 +109,7 @@ def _annotate(
         texts = block.info(layout.key) if places.keys() & {"symbol", "id"} else None
         if texts is not None and pc.any(pc.match_substring(texts, layout.between_fields)).as_py():
             row, allele, cells = _split_effects(texts, layout, places, sites)
-            gene = Labels.encode(first_given(*(cells[role] for role in ("symbol", "id") if role in cells)))
+            gene = first_given(*(cells[role] for role in ("symbol", "id") if role in cells))
             consequence = Labels.encode(cells["consequence"]) if "consequence" in cells else None
             effects = make_effects(np.arange(len(row)), gene, consequence)
             return effects_of_rows(effects._replace(row=row[effects.row]), size, seen, allele[effects.row])
@@ -110,7 +117,7 @@ def _annotate(
         genes, exonic, region = (block.info(f"{key}.{database}") for key in ("Gene", "ExonicFunc", "Func"))
         if genes is not None and exonic is not None and region is not None:
             consequence = Labels.encode(annovar_consequence(exonic, region)).rename(lambda term: term.replace("_", " "))
-            return effects_of_rows(make_effects(np.arange(size), Labels.encode(genes), consequence), size, seen)
+            return effects_of_rows(make_effects(np.arange(size), genes, consequence), size, seen)
     return None
 
 

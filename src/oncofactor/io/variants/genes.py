@@ -40,5 +40,8 @@ def read_mutation_block(path: Path) -> pd.DataFrame:
     if not used:
         raise InputError(f"{path} has no usable mutation.{left_out} Check that it is the right file.")
     log.info("%s: %s of %s records are used.%s", path, f"{used:,}", f"{outcomes.sum():,}", left_out)
-    samples = pd.Index(hits["sample"].cat.categories.tolist())
-    return mutation_block(hits["sample"].astype(str), hits["gene"].astype(str)).reindex(samples, fill_value=0)
+    genes = hits["gene"].cat.reorder_categories(sorted(hits["gene"].cat.categories))
+    samples = hits["sample"].cat.categories
+    block = mutation_block(hits["sample"].cat.codes, genes.cat.codes).reindex(range(len(samples)), fill_value=0)
+    block.index, block.columns = samples, genes.cat.categories
+    return block

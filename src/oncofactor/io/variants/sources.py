@@ -13,7 +13,7 @@ import pandas as pd
 
 from oncofactor.errors import InputError, option
 from oncofactor.io.files import open_text, split_part
-from oncofactor.io.tables.layout import NoRowsError
+from oncofactor.io.tables.layout import NoRowsError, open_table
 from oncofactor.io.tables.reading import read_batches, read_header
 from oncofactor.io.variants.annovar import read_annovar
 from oncofactor.io.variants.request import Reading
@@ -31,6 +31,7 @@ from oncofactor.signatures.variants.selection import select
 log = logger(__name__)
 
 _FRAME = "the table of variants"
+_WIDEST_HEADER = 100
 _SEQUENCED = "#sequenced_samples:"  # cBioPortal's list, which has the samples without mutations too.
 
 
@@ -55,7 +56,8 @@ def read_frame(frame: pd.DataFrame, reading: Reading) -> VariantFile:
 def has_header(path: Path, is_wanted: Callable[[list[str]], bool]) -> bool:
     """Whether a file is a VCF, or a table with a wanted header."""
     top = peek(path)
-    return top.is_vcf() or is_wanted(_own_header(top) or read_header(path))
+    first = _own_header(top) or top.first_record.split("\t", _WIDEST_HEADER)[:_WIDEST_HEADER]
+    return top.is_vcf() or is_wanted(first) or is_wanted(read_header(path))
 
 
 def peek(path: Path) -> Preamble:
@@ -107,15 +109,17 @@ def _in_order(file: VariantFile) -> VariantFile:
 
 
 def _read_table(path: Path, names: list[str], reading: Reading, reader: VcfReader) -> Iterator[Records]:
-    if not is_annovar_with_vcf(names):
-        batches = read_batches(path, keep=wanted_columns(reading), comments=("##",) if names else ("#",))
-        try:
-            head = next(batches)
-        except NoRowsError:
-            return read_variant_frame(pd.DataFrame(columns=names or read_header(path)), reading, str(path))
-        if not is_annovar_with_vcf(head.names):
-            return read_variant_batches(chain([head], batches), reading, str(path))
-    return read_annovar(path, reading, reader)
+    if is_annovar_with_vcf(names):
+        return read_annovar(path, reading, reader)
+    comments = ("##",) if names else ("#",)
+    table = open_table(path, comments=comments)
+    if is_annovar_with_vcf(table.names):
+        return read_annovar(path, reading, reader)
+    batches = read_batches(table, keep=wanted_columns(table.names, reading).__contains__, comments=comments)
+    try:
+        return read_variant_batches(chain([next(batches)], batches), reading, str(path))
+    except NoRowsError:
+        return read_variant_frame(pd.DataFrame(columns=table.names), reading, str(path))
 
 
 def _keep(source: str, batches: Iterable[Records], reading: Reading) -> VariantFile:

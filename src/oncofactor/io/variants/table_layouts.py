@@ -51,6 +51,7 @@ NAMES = {
     "vep_zygosity": "zyg",
     "vep_gene": "gene",
 }
+_NO_ALLELE = pa.array(["", "NA", ".", "__UNKNOWN__"])
 _VEP = {"vep_name", "vep_location", "vep_allele"}
 
 
@@ -103,8 +104,8 @@ def as_maf(columns: Columns) -> Columns:
 def _two_tumour_alleles(columns: Columns) -> Columns:
     """MAF: the ALT is the first allele where the second is the reference's or missing."""
     alt = columns["alt"]
-    is_unchanged = pc.or_(pc.equal(alt, columns["ref"]), pc.is_in(alt, pa.array(["", "NA", ".", "__UNKNOWN__"])))
-    return {"alt": pc.if_else(is_unchanged, columns["other_alt"], alt)}
+    is_unchanged = pc.or_(pc.equal(alt, columns["ref"]), pc.is_in(alt, _NO_ALLELE))
+    return {"alt": pc.if_else(is_unchanged, columns["other_alt"], alt)} if is_unchanged.true_count else {}
 
 
 def _validation(columns: Columns) -> Columns:

@@ -15,7 +15,7 @@ from oncofactor.io.variants.effects import make_effects
 from oncofactor.io.variants.positions import parse_positions, ungrouped
 from oncofactor.io.variants.request import Reading
 from oncofactor.io.variants.sample_names import is_placeholder
-from oncofactor.io.variants.table_layouts import NAMES, SITE, Columns, as_maf, is_vep, place_columns
+from oncofactor.io.variants.table_layouts import SITE, Columns, as_maf, is_vep, place_columns
 from oncofactor.signatures.variants.reads import Support, to_amounts
 from oncofactor.signatures.variants.records import UNNAMED, Labels, Records
 from oncofactor.signatures.variants.selection import is_in_normal, judge_table_rows
@@ -24,17 +24,15 @@ from oncofactor.tables.columns import column_key
 Locate = Callable[[int], str]
 
 
-def wanted_columns(reading: Reading) -> Callable[[str], bool]:
-    """Tells by its name whether a column is needed."""
+def wanted_columns(names: Sequence[str], reading: Reading) -> set[str]:
+    """The columns that are needed."""
     unneeded = [
         *["chromosome", "position"] * reading.for_genes,
         *["context"] * (reading.has_genome or not reading.for_counts),
         *["gene", "consequence", "exonic", "region", "vep_gene"] * (not reading.with_genes),
         *["vaf", "depth"] * (not reading.with_support),
     ]
-    wanted = {alias for role, aliases in NAMES.items() if role not in unneeded for alias in aliases.split()}
-    wanted.add(column_key(reading.sample_column or "sample"))
-    return lambda name: column_key(name) in wanted
+    return {names[place] for role, place in place_columns(names, reading.sample_column).items() if role not in unneeded}
 
 
 def read_variant_batches(batches: Iterable[TextBatch], reading: Reading, source: str) -> Iterator[Records]:
@@ -56,9 +54,9 @@ def read_variant_batches(batches: Iterable[TextBatch], reading: Reading, source:
 
 def read_variant_frame(frame: pd.DataFrame, reading: Reading, source: str) -> Iterator[Records]:
     """The same, from a DataFrame."""
-    names, is_wanted = [str(name) for name in frame.columns], wanted_columns(reading)
-    places = _require_columns(names, reading, source)
-    columns = {role: _text(frame.iloc[:, place]) for role, place in places.items() if is_wanted(names[place])}
+    names = [str(name) for name in frame.columns]
+    places, wanted = _require_columns(names, reading, source), wanted_columns(names, reading)
+    columns = {role: _text(frame.iloc[:, place]) for role, place in places.items() if names[place] in wanted}
     yield _records(columns, names, reading, partial(_locate, f"{source}, row", frame.index))
 
 
@@ -136,7 +134,7 @@ def _records(columns: Columns, names: Sequence[str], reading: Reading, locate: L
     support, effects = _support(columns if is_needed else {}, size), None
     if reading.with_genes and "gene" in columns:
         effects = make_effects(
-            np.arange(size), labels("gene"), labels("consequence") if "consequence" in columns else None
+            np.arange(size), columns["gene"], labels("consequence") if "consequence" in columns else None
         )
     return Records(
         sample=sample,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from oncofactor.arrays import Integers
 from oncofactor.signatures.variants.alleles import Change, Outcome, trim_allele
@@ -45,13 +46,11 @@ def calls_of(records: Records) -> pa.Table:
 def genes_of(records: Records) -> pa.Table:
     """The sample and gene of each counted effect that changes a protein, and if it is its record's first."""
     effects = records.effects or _no_effects()
-    named = effects.gene.each(bool)
+    named = np.asarray(pc.not_equal(effects.gene, ""))
     hits = np.flatnonzero(named & effects.coding & (records.outcome[effects.row] == Outcome.COUNTED))
     row = effects.row[hits]
     is_first = np.diff(records.numbers(row), prepend=-1) > 0
-    return pa.table(
-        {"sample": records.sample.take(row).texts(), "gene": effects.gene.take(hits).texts(), "is_first": is_first}
-    )
+    return pa.table({"sample": records.sample.take(row).texts(), "gene": effects.gene.take(hits), "is_first": is_first})
 
 
 def join_tables(files: Sequence[VariantFile]) -> pd.DataFrame:
@@ -96,7 +95,7 @@ def _kind(change: Change) -> str:
 
 
 def _no_effects() -> Effects:
-    return Effects(np.zeros(0, np.int64), Labels.constant("", 0), Labels.constant("", 0), np.zeros(0, np.bool_))
+    return Effects(np.zeros(0, np.int64), pa.array([], pa.string()), Labels.constant("", 0), np.zeros(0, np.bool_))
 
 
 def _main_effects(effects: Effects | None, rows: Integers, size: int) -> dict[str, pa.Array]:
@@ -109,7 +108,7 @@ def _main_effects(effects: Effects | None, rows: Integers, size: int) -> dict[st
     picks = pa.array(chosen[rows], mask=chosen[rows] < 0)
     coding = pa.array(effects.coding, mask=~effects.consequence.each(bool))
     return {
-        "gene": effects.gene.texts().take(picks).fill_null(""),
+        "gene": effects.gene.take(picks).fill_null(""),
         "consequence": effects.consequence.texts().take(picks).fill_null(""),
         "coding": coding.take(picks),
     }

@@ -60,7 +60,7 @@ class Effects(NamedTuple):
     """The genes that an annotator gave to rows, in the order of the rows. `consequence` is empty where it gave none."""
 
     row: Integers
-    gene: Labels
+    gene: pa.Array
     consequence: Labels
     coding: Flags  # Whether it changes a protein.
 
