@@ -77,6 +77,13 @@ def test_the_calls_of_a_panel(tmp_path):
     assert calls.attrs["outside"] == {"b": 1}
 
 
+def test_funcotators_maf_keeps_the_header_of_its_vcf(tmp_path):
+    lines = ["#version", "##fileformat=VCFv4.2", "##source=Mutect2", MAF, "A 1 5 C T __UNKNOWN__"]
+    assert mutated(write_lines(tmp_path / "a.maf", *lines)) == {"a": "A"}
+    with pytest.raises(InputError, match="unfiltered calls"):
+        read_calls(write_lines(tmp_path / "a.maf", "## filtering_status=Warning: unfiltered Mutect 2 calls.", *lines))
+
+
 def test_varscans_own_table(tmp_path):
     rows = ["1 5 C T 30 10 Somatic", "1 9 C +AG 9 9 Somatic", "1 20 C -TT 9 9 Somatic", "1 30 C T 9 9 Germline"]
     path = write_lines(tmp_path / "s.txt", "chrom position ref var tumor_reads1 tumor_reads2 somatic_status", *rows)

@@ -158,6 +158,14 @@ CALLERS = {
         {"s": "10T"},
         (0.25, 40),
     ),
+    "Octopus alone": (
+        "a",
+        "GT:HSS:AD",
+        [],
+        ["T,G PASS SOMATIC 1|0|2:1,0,0:10,10,20", ". 0|1|1:0,0,1:20,20"],
+        {"s": "10T"},
+        (0.25, 40),
+    ),
     "DRAGEN alone": (
         "a",
         "GT:SQ:AF:DP",

@@ -102,7 +102,8 @@ def _find_vcf(batch: TextBatch, source: str) -> list[int] | None:
     for skipped in range(len(cells) - FORMAT + 1):
         if _VCF_START.fullmatch("\t".join(cells[skipped + 1 : skipped + FORMAT])):
             return other[skipped:]
-    if any(cell == "PASS" or cell.startswith("GT:") for cell in cells) and "filter" not in place_columns(batch.names):
+    has_filters = any(pc.equal(batch.columns[place], "PASS").true_count for place in other)
+    if has_filters and "filter" not in place_columns(batch.names):
         raise InputError(
             f"{source}: the Otherinfo columns hold only part of a VCF record, so its filters cannot be told. "
             "Give the whole table or the annotated VCF, or call the column of filters FILTER."

@@ -26,7 +26,7 @@ from oncofactor.signatures.variants.calls import calls_of, genes_of
 from oncofactor.signatures.variants.changes import find_changes
 from oncofactor.signatures.variants.ledger import Tally, VariantFile
 from oncofactor.signatures.variants.records import UNNAMED, Records
-from oncofactor.signatures.variants.selection import select
+from oncofactor.signatures.variants.selection import refuse_unfiltered, select
 
 log = logger(__name__)
 
@@ -92,6 +92,7 @@ def _read(path: Path, reading: Reading, reader: VcfReader, is_other: Callable[[P
         top = read_top(stream, source)
         if not _is_plainly_small(top) and is_other(path):
             return None
+        refuse_unfiltered(source, "\n".join(top.meta), reading.selection)
         if top.is_vcf():
             return _keep(source, reader.read(read_blocks(stream, top, source), top.meta, top.header), reading)
     file = _keep(source, _read_table(path, _own_header(top), reading, reader), reading)

@@ -77,7 +77,7 @@ def is_vep(columns: Mapping[str, object]) -> bool:
 
 def is_annovar_with_vcf(names: Sequence[str]) -> bool:
     """Whether a header is ANNOVAR's, with the columns in which it keeps what it was given."""
-    has_other = any(name.strip().lower() in ("otherinfo", "otherinfo1") for name in names)
+    has_other = any(name.strip().lower().startswith("otherinfo") for name in names)
     return has_other and place_columns(names).keys() >= {*SITE}
 
 

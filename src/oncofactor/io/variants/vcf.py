@@ -15,7 +15,6 @@ from oncofactor.io.variants.request import Reading
 from oncofactor.io.variants.vcf_block import ALT, CHROM, FILTER, FORMAT, POS, REF, VcfBlock
 from oncofactor.io.variants.vcf_samples import check_roles, sample_columns
 from oncofactor.signatures.variants.alleles import Outcome
-from oncofactor.signatures.variants.callers import Caller
 from oncofactor.signatures.variants.reads import has_reads
 from oncofactor.signatures.variants.records import UNNAMED, Labels, Records
 from oncofactor.signatures.variants.roles import Roles, assign_roles
@@ -37,8 +36,10 @@ class Preamble(NamedTuple):
     lines: int
 
     def is_vcf(self) -> bool:
+        """Funcotator copies the header of the VCF above its MAF."""
+        line = self.first_record.replace('"', "").strip()
         return bool(
-            self.header or _says_vcf(self.meta) or _RECORD.fullmatch(self.first_record.replace('"', "").strip())
+            self.header or (_says_vcf(self.meta) and not line.startswith("Hugo_Symbol")) or _RECORD.fullmatch(line)
         )
 
 
@@ -107,7 +108,7 @@ class VcfReader:
         names = sample_columns(self.source, header, [row.split("\t") for row in rows])
         width = max([min(head.widths.max(initial=0), FORMAT), ALT + 1, *(column + 1 for column in names)])
         _require_width(head, width)
-        callers = self._callers("\n".join(meta), rows, head)
+        callers = recognise_callers("\n".join(meta), rows, head)
         roles = assign_roles(names, meta, self.reading.normals)
         is_paired = annotate is not None or any(caller.normal_place is not None for caller in callers)
         if is_paired and len(roles.tumours) == len(names) == 2:
@@ -127,17 +128,6 @@ class VcfReader:
             records, seen = judge.decide(sites := self._sites(block, samples), block)
             self._watch_genotypes(records, block, list(names))
             yield records._replace(effects=annotate(block, sites, seen)) if annotate else records
-
-    def _callers(self, header: str, records: list[str], head: VcfBlock) -> list[Caller]:
-        callers = recognise_callers(header, records, head)
-        for caller in callers if self.reading.selection.keep_filtered is not True else ():
-            if caller.unfiltered and caller.unfiltered in header:
-                raise InputError(
-                    f"{self.source} holds {caller.name}'s unfiltered calls, as its header says: germline variants and "
-                    "artefacts are not marked. Run FilterMutectCalls on it, or count them all with "
-                    f"{option('--keep-filtered', 'keep_filtered=True')}."
-                )
-        return callers
 
     def _sites(self, block: VcfBlock, samples: list[str]) -> Records:
         size = len(block.lines)

@@ -25,6 +25,8 @@ class Caller(NamedTuple):
     """The verdict is a guess from population databases, and a matched normal knows better."""
     somatic_flag: str = ""
     """The INFO flag without which a record is germline."""
+    somatic_haplotypes: str = ""
+    """The FORMAT field with a 1 for each allele of the genotype that is somatic."""
     allele_filters: str = ""
     """The INFO field with the failed filters of each ALT."""
     unfiltered: str = ""
@@ -42,7 +44,7 @@ CALLERS = (
         "Mutect2",
         ("##source=Mutect2", "##tumor_sample=", "TLOD="),
         allele_filters="AS_FilterStatus",
-        unfiltered="##filtering_status=Warning: unfiltered Mutect",
+        unfiltered="filtering_status=Warning: unfiltered Mutect",
         types_every_tumour=True,
     ),
     Caller("Strelka2", ("##source=strelka", "QSS_NT=", "QSI_NT="), 0, status="NT", writes_only_somatic=True),
@@ -51,7 +53,7 @@ CALLERS = (
     Caller("MuSE", ("##MuSE_", "GT:DP:AD:BQ:SS"), 1),
     Caller("SAGE and PURPLE", ("##sageVersion", "##purpleVersion", "TIER=", ":RC_CNT"), 0, types_every_tumour=True),
     Caller("Pindel", ("##source=pindel", "HOMLEN=", "SVTYPE="), types_by_fraction=True),
-    Caller("Octopus", ("##octopus", ":HSS"), somatic_flag="SOMATIC", types_every_tumour=True),
+    Caller("Octopus", ("##octopus", ":HSS"), somatic_flag="SOMATIC", somatic_haplotypes="HSS", types_every_tumour=True),
     Caller("DRAGEN", ("##DRAGEN", "GT:SQ:"), 0, status="GermlineStatus", status_needs_no_normal=True),
 )
 

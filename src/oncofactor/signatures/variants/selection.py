@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from oncofactor.arrays import Flags
 from oncofactor.errors import InputError, option
 from oncofactor.signatures.variants.alleles import Outcome
-from oncofactor.signatures.variants.callers import NOT_SOMATIC, SOMATIC, verdict_of
+from oncofactor.signatures.variants.callers import CALLERS, NOT_SOMATIC, SOMATIC, verdict_of
 from oncofactor.signatures.variants.reads import Support
 from oncofactor.signatures.variants.records import Labels, Records
 from oncofactor.tables.categories import category_key
@@ -48,6 +48,17 @@ def select(records: Records, selection: Criteria) -> Records:
     for reason, fails in failures.items():
         outcome = np.maximum(outcome, fails * np.uint8(reason))
     return records._replace(outcome=outcome)
+
+
+def refuse_unfiltered(source: str, header: str, selection: Criteria) -> None:
+    """Before a caller's filters have run, every record looks as if it passed."""
+    for caller in CALLERS if selection.keep_filtered is not True else ():
+        if caller.unfiltered and caller.unfiltered in header:
+            raise InputError(
+                f"{source} holds {caller.name}'s unfiltered calls, as its header says: germline variants and "
+                "artefacts are not marked. Run FilterMutectCalls first, or count them all with "
+                f"{option('--keep-filtered', 'keep_filtered=True')}."
+            )
 
 
 def passes_filter(value: str, keep_filtered: bool | Collection[str] = False) -> bool:

@@ -32,7 +32,7 @@ def recognise_callers(header: str, records: Sequence[str], fields: VcfFields) ->
         return bool(key) and (f"##INFO=<ID={key}," in header or fields.info(key) is not None)
 
     def is_signed(caller: Caller) -> bool:
-        if any(sign in header for sign in (*caller.signs, *filter(None, [caller.unfiltered]))):
+        if any(sign in header for sign in caller.signs):
             return True
         if caller.types_by_fraction:  # A structural variant or two among other calls must not overrule genotypes.
             return bool(records) and all(any(sign in record for sign in caller.signs) for record in records)
@@ -103,6 +103,8 @@ class Judge:
                 verdict = np.where(stated, stated, verdict)
             if caller.somatic_flag:
                 verdict[~fields.flag(caller.somatic_flag)[seen.row]] = NOT_SOMATIC
+            if caller.somatic_haplotypes and self.roles.tumours:
+                verdict[_on_germline_haplotype(fields, caller.somatic_haplotypes, seen)] = NOT_SOMATIC
         if self.roles.tumours and _has_key(fields, "SS").any():
             own = Labels.encode(fields.values("SS", seen.row, seen.column)).each(verdict_of, np.int8)
             verdict = np.where(own, own, verdict)
@@ -208,6 +210,17 @@ def _each_allele(alts: Labels, row: Integers, column: Integers) -> tuple[Integer
     cell, alt = alts.take(row).split(lambda name: name.split(","))
     allele = np.arange(len(cell)) - np.searchsorted(cell, cell)
     return cell, Sightings(row[cell], column[cell], allele, np.bincount(cell)[cell], alt)
+
+
+def _on_germline_haplotype(fields: VcfFields, key: str, seen: Sightings) -> list[int]:
+    """The germline ALTs of records that have a somatic one too."""
+    several = np.flatnonzero(seen.n_alleles > 1)
+    cells = (fields.values(name, seen.row[several], seen.column[several]).to_pylist() for name in ("GT", key))
+    return [
+        int(at)
+        for at, genotype, marks in zip(several, *cells, strict=True)
+        if (str(seen.allele[at] + 1), "0") in zip(genotype.split("|"), marks.split(","), strict=False)
+    ]
 
 
 def _holds(genotypes: NDArray[np.int64], allele: Integers) -> Flags:
