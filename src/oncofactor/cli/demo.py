@@ -81,12 +81,14 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     from oncofactor.discover.simulation import simulate_study
     from oncofactor.io.studies.simulated import write_simulated_study
     from oncofactor.io.tables.writing import write_table
+    from oncofactor.io.variants.simulated import write_simulated_calls
     from oncofactor.signatures.channels import mutation_type_table
     from oncofactor.signatures.simulation import simulate_classes
     from oncofactor.signatures.structure.simulation import simulate_rearrangements, simulate_segments
 
     study = simulate_study(seed)
     write_simulated_study(study, folder)
+    write_simulated_calls(folder, seed)
     screen = simulate_classes(dict.fromkeys(["Control", "MMRd", "HRd", "BERd"], 16), seed=seed)
     held_out = screen.labels.index[::4]
     write_table(mutation_type_table(screen.counts.drop(held_out)), folder / "counts.tsv")

@@ -31,4 +31,5 @@ from .tables.reading import read_matrix as read_matrix
 from .tables.reading import read_table as read_table
 from .tables.writing import write_table as write_table
 from .variants.mutations import count_variants as count_variants
+from .variants.mutations import read_calls as read_calls
 from .variants.mutations import read_mutations as read_mutations
