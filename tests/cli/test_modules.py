@@ -52,6 +52,13 @@ def test_rank_recommends_one_k(run, blocks):
     assert ranks.summary["k"] == 4 and "Recommended k: 4" in ranks.stderr
 
 
+def test_fit_needs_no_k_and_takes_batches(run, files, blocks):
+    (files / "sites.csv").write_text("id,site\n" + "".join(f"S{number:02d},{number % 2}\n" for number in range(1, 46)))
+    fit = run("modules", "fit", *blocks, "--batch", f"{files / 'sites.csv'}:site", "--restarts", 2, "--no-report")
+    assert fit.table("modules")["verdict"].tolist() == ["reliable"] * 4
+    assert "FILE:COLUMN" in run("modules", "fit", *blocks, "--batch", "site", status=2).stderr
+
+
 def test_the_papers_procedure_and_a_report_with_no_members(run, blocks):
     options = ["--solver", "mu", "--max-iter", 50, "--equal-weights", "--membership", "zscore", "--restarts", 1]
     paper = run("modules", "fit", *blocks, "-k", 4, *options)

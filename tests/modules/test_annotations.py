@@ -15,7 +15,7 @@ def test_the_tests_are_rank_sums_and_spearmans():
     known["id"] = known.index.astype(str)
     table = annotate_modules(scores, known.iloc[::-1]).set_index(["annotation", "level"])
     first, rest = scores["M01"][known["kind"] == "a"], scores["M01"][known["kind"] != "a"]
-    sums, rho = stats.mannwhitneyu(first, rest, alternative="greater"), stats.spearmanr(scores["M01"], known["age"])
+    sums, rho = stats.mannwhitneyu(first, rest), stats.spearmanr(scores["M01"], known["age"])
     assert len(table) == 4
     assert table["effect"]["kind", "a"] == pytest.approx(sums.statistic / len(first) / len(rest))
     assert np.log(table["p"]["kind", "a"]) == pytest.approx(np.log(sums.pvalue), rel=0.1)
@@ -46,3 +46,41 @@ def test_text_among_numbers_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("id,age\n" + "".join(f"s{age},{age}\n" for age in range(30, 60)) + "t,old\n")
     with pytest.raises(InputError, match="line 32, column 'age'"):
         read_annotations(tmp_path / "a.csv")
+
+
+def test_a_category_must_be_in_the_modules_own_samples():
+    scores = pd.DataFrame({"M01": np.arange(200.0)})
+    members = pd.DataFrame({"module": "M01", "sample": range(170, 200)})
+    known = pd.DataFrame({"fusion": np.repeat(["low", "near", "top"], [120, 50, 30])})
+    table = annotate_modules(scores, known, members=members).set_index("level")
+    assert table["direction"][table["q"] < 0.05].to_dict() == {"top": "enriched", "low": "depleted"}
+    assert table.loc["top", ["in_module", "module_size"]].tolist() == [30, 30]
+
+
+def test_numbered_batches_are_categories_and_ids_are_skipped():
+    random = np.random.default_rng(0)
+    known = pd.DataFrame(
+        {"plate": np.arange(150) % 15, "patient_id": random.permutation(9000)[:150], "row": range(150)}
+    )
+    table = annotate_modules(pd.DataFrame({"M01": random.random(150) + (known["plate"] == 7)}), known)
+    assert set(table["annotation"]) == {"plate"} and table["level"][table["q"] < 0.05].tolist() == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("time", "event", "named"),
+    [("OS.time", "OS", False), ("t.dmfs", "e.dmfs", False), ("os_months", "vital", False), ("a", "b", True)],
+)
+def test_survival_is_tested_with_its_censoring(time, event, named):
+    random = np.random.default_rng(0)
+    scores = pd.DataFrame(random.random((400, 2)), columns=["risk", "recent"])
+    death, contact = random.exponential(np.exp(-2 * scores["risk"])), random.exponential(np.exp(-4 * scores["recent"]))
+    known = pd.DataFrame({time: np.minimum(death, contact), event: (death < contact).astype(int)})
+    table = annotate_modules(scores, known, **{"time": time, "event": event} if named else {}).set_index("module")
+    assert table["measure"].tolist() == ["hazard_ratio"] * 2
+    assert table["q"]["risk"] < 1e-3 and table["effect"]["risk"] > 1.5 and table["q"]["recent"] > 0.05
+
+
+def test_a_survival_time_with_no_event_is_not_a_number(caplog):
+    values = np.random.default_rng(0).random((30, 2))
+    assert annotate_modules(pd.DataFrame(values), pd.DataFrame({"os_months": values[:, 0]})).empty
+    assert "censored times" in caplog.text

@@ -4,11 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.joint import planted
 from oncofactor.errors import InputError
 from oncofactor.modules.estimator import JointNMF
+from oncofactor.modules.scaler import BlockScaler
 
 
 @parametrize_with_checks([JointNMF(n_restarts=2), JointNMF(n_restarts=1, solver="mu", max_iter=100)])
@@ -74,3 +79,28 @@ def test_components_beyond_the_data_are_reported(caplog):
 def test_blocks_need_a_model_of_blocks(blocks):
     with pytest.raises(InputError, match="one table"):
         JointNMF(2, n_restarts=1).fit(blocks).fit(blocks["a"]).transform(blocks)
+
+
+def test_a_table_is_aligned_by_its_columns_names(model, blocks):
+    table = blocks["a"]
+    single = JointNMF(3, n_restarts=1).fit(table)
+    np.testing.assert_array_equal(single.transform(table.iloc[:, ::-1].assign(extra=1.0)), single.transform(table))
+    np.testing.assert_array_equal(single.transform(table.iloc[:, 1:]), single.transform(table.assign(g0=np.nan)))
+    joined = pd.concat(blocks, axis=1)
+    np.testing.assert_allclose(model.transform(joined.iloc[:, ::-1]), model.transform(blocks), atol=1e-4)
+    with pytest.raises(InputError, match="none of the model's features"):
+        single.transform(table.add_prefix("other"))
+
+
+@pytest.mark.parametrize(
+    ("scaler", "form", "weights"),
+    [
+        (BlockScaler(), lambda table: table, None),
+        (BlockScaler(), np.asarray, None),
+        (BlockScaler({"b": "reversed"}), lambda table: pd.concat({"a": table, "b": -table}, axis=1), {"b": 2}),
+        (MinMaxScaler(), lambda table: table, None),
+    ],
+)
+def test_scaling_and_factorising_can_be_cross_validated(expression, scaler, form, weights):
+    pipeline = make_pipeline(scaler, JointNMF(4, n_restarts=1, block_weights=weights), LogisticRegression())
+    assert cross_val_score(pipeline, form(expression()), np.arange(80) % 4, cv=2, error_score="raise").min() > 0.95

@@ -81,6 +81,8 @@ def compare_annotations(scores: pd.DataFrame, known: SortedAnnotations, members:
                 parts += [part.assign(module=modules, annotation=name, module_size=sizes)] if len(part) else []
     types = _COLUMNS | {"p": float} | _COUNTS
     table = (pd.concat(parts) if parts else pd.DataFrame(columns=list(types)))[list(types)].astype(types)
+    if inside.any():  # A module with no sample of its own has nothing to describe.
+        table["p"] = table["p"].mask((table["module_size"] == 0) & (table["measure"] != "rho"), 1.0)
     table.insert(len(_COLUMNS) + 1, "q", fdr(table["p"]))
     position = scores.columns.get_indexer(table["module"])
     return table.iloc[np.lexsort((-table["effect"], table["p"], position))].reset_index(drop=True)

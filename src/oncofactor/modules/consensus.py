@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from oncofactor.solvers.joint.fit import JointFit
 from oncofactor.solvers.joint.masked import MaskedData
-from oncofactor.solvers.matching import match_components
+from oncofactor.solvers.matching import cosine_similarity
 
 MOST_SAMPLES = 2000
 """A larger cohort is represented by this many of its samples, drawn at random."""
@@ -76,7 +76,19 @@ def align_restarts(
         return (scores - scores.mean(axis=0)).T
 
     reference = centred(chosen)
-    matches = [match_components(centred(fit), reference) for fit in fits]
-    others = [match.cosines for match, fit in zip(matches, fits, strict=True) if fit is not chosen]
+    matches = [_closest_first(cosine_similarity(reference, centred(fit))) for fit in fits]
+    others = [cosines for (_, cosines), fit in zip(matches, fits, strict=True) if fit is not chosen]
     stability = np.mean(others, axis=0) if others else np.full(len(reference), np.nan)
-    return np.array([match.rows for match in matches]), stability
+    return np.array([columns for columns, _ in matches]), stability
+
+
+def _closest_first(cosines: NDArray[np.floating]) -> tuple[NDArray[np.intp], NDArray[np.floating]]:
+    """Each row's column and their cosine, pairing the closest first.
+
+    The pairing with the largest total would part a real module from its match to spare two spurious ones a bad one.
+    """
+    left, columns = cosines.copy(), np.empty(len(cosines), np.intp)
+    for _ in columns:
+        row, column = np.unravel_index(left.argmax(), left.shape)
+        columns[row], left[row], left[:, column] = column, -np.inf, -np.inf
+    return columns, cosines[np.arange(len(columns)), columns]

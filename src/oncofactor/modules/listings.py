@@ -12,7 +12,7 @@ from oncofactor.modules.preparation import Prepared
 from oncofactor.modules.residuals import SampleErrors
 from oncofactor.solvers.joint.fit import JointFit
 
-_NAMED = 3
+_NAMED, _CLOSE = 3, 0.4
 
 
 def feature_members(found: Membership, chosen: Factors, features: pd.MultiIndex, names: pd.Index) -> pd.DataFrame:
@@ -83,9 +83,11 @@ def uninformative(prepared: Prepared) -> pd.DataFrame:
 
 
 def name_modules(members: pd.DataFrame, verdicts: pd.Series, widths: pd.Series) -> list[str]:
-    """For each module of `verdicts`, three of its members: the first of each block, narrowest block first."""
+    """For each module, three members: those that follow it closely, a block at a time, narrowest first."""
     place = members.groupby(["module", "block"], sort=False).cumcount()
-    ordered = members.assign(place=place, width=members["block"].map(widths)).query("place < @_NAMED")
-    leading = ordered.sort_values(["place", "width"], kind="stable").groupby("module")["feature"]
+    ordered = members.assign(place=place, weak=members["r"] < _CLOSE, width=members["block"].map(widths)).query(
+        "place < @_NAMED"
+    )
+    leading = ordered.sort_values(["weak", "place", "width"], kind="stable").groupby("module")["feature"]
     names = {module: ", ".join(list(dict.fromkeys(map(str, own)))[:_NAMED]) for module, own in leading}
     return ["Baseline" if word == "baseline" else names.get(module, "No members") for module, word in verdicts.items()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from oncofactor.modules.preparation import weigh_blocks
 from oncofactor.modules.residuals import judge_samples, sample_errors
 from oncofactor.modules.scaling import scaled_means
 from oncofactor.modules.scoring import score_samples
+from oncofactor.modules.trust.verdicts import reliable_first
 from oncofactor.modules.values.platforms import match_cohort
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
@@ -34,6 +36,8 @@ class Projection(Result, report="projection_report"):
 
     Attributes
     ----------
+    summary : DataFrame
+        A row for each module.
     sample_factors : DataFrame
         Samples by modules, on the scale of the fit's own; NaN for a sample with no data.
     sample_members : DataFrame
@@ -57,6 +61,15 @@ class Projection(Result, report="projection_report"):
     sample_fit: pd.DataFrame
     shifts: pd.DataFrame
 
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Each module's name and verdict in the fit, and how many of the new samples are in it; reliable ones first."""
+        model = self.model
+        columns = {"name": model.names or "", "verdict": model.verdicts or "unknown"}
+        table = pd.DataFrame(columns, model.modules.rename("module"))
+        table["samples"] = self.sample_members["module"].value_counts().reindex(table.index, fill_value=0)
+        return reliable_first(table)
+
     def filled(self, block: str) -> pd.DataFrame:
         """Any block of the model in its own units, predicted where not measured. See `model.held_out` for how well."""
         return fill_block(self.model, self.sample_factors, self.joined, block)
@@ -64,6 +77,7 @@ class Projection(Result, report="projection_report"):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each table under the stem of its file."""
         tables = {
+            "modules": self.summary,
             "sample_factors": self.sample_factors,
             "sample_members": self.sample_members,
             "sample_fit": self.sample_fit,
@@ -89,8 +103,8 @@ class Projection(Result, report="projection_report"):
         figures = self.headline()
         return (
             f"Projected {figures['samples']:,} samples onto {figures['k']} modules, from {len(figures['blocks_used'])} "
-            f"of the model's {self.coverage.shape[1]} blocks; {figures['samples_in_a_module']:,} are in a module, and "
-            f"{figures['samples_with_poor_fit']:,} fit poorly."
+            f"of {self.coverage.shape[1]} block{'s' * (self.coverage.shape[1] > 1)}; {figures['samples_in_a_module']:,} in a module, "
+            f"{figures['samples_with_poor_fit']:,} with a poor fit."
         ) + (
             f"\nA platform's shift was removed from {examples(moved)}."
             if (moved := figures["blocks_corrected"])

@@ -12,7 +12,7 @@ import pandas as pd
 from oncofactor.modules.blocks import JoinedBlocks
 from oncofactor.modules.model import ModuleModel
 from oncofactor.modules.project import fill_block
-from oncofactor.modules.trust.verdicts import VERDICTS
+from oncofactor.modules.trust.verdicts import VERDICTS, reliable_first
 from oncofactor.modules.values.slabs import spaced
 from oncofactor.results import Result
 from oncofactor.runtime.runner import single_threaded_blas
@@ -93,7 +93,7 @@ class Modules(Result, report="modules_report"):
             own = self.members[self.members["block"] == block]
             table[f"top_{block}"] = _lists(own["module"], own["feature"].tolist(), table.index, _MOST_LISTED)
         table = table.join(self.quality[["name", "verdict", "reason"]])
-        return table.sort_values("verdict", key=lambda words: words.map(VERDICTS.index), kind="stable")
+        return reliable_first(table)
 
     @cached_property
     def feature_components(self) -> pd.DataFrame:

@@ -217,6 +217,11 @@ def check_range(name: str, logs: NDArray[Any], scaling: BlockScaling) -> None:
 def _check_method(name: str, table: pd.DataFrame, how: str | None) -> str | None:
     if how is not None and how not in METHODS:
         raise InputError(f"The scale of block {name!r} is {how!r}. Give one of {', '.join(METHODS)}.")
+    if how is None and "low_is_sensitive" in table.attrs:  # A reader saw what the values are.
+        if not table.attrs["low_is_sensitive"]:
+            return None
+        log.info("Block %r is a drug response in which low means sensitive, so it is reversed (ic50).", name)
+        return "ic50"
     labels = (str(name), PurePath(str(table.attrs.get("source", ""))).name)
     in_columns = all(_LOW_MEANS_SENSITIVE.search(str(column)) for column in table.columns[:20])
     if how is None and (in_columns or any(map(_LOW_MEANS_SENSITIVE.search, labels))):

@@ -61,6 +61,11 @@ def judge_modules(
     return pd.DataFrame(map(judge, range(scores.shape[1])), columns=["verdict", "reason"])
 
 
+def reliable_first(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows in the order of their `verdict`."""
+    return table.iloc[np.argsort(pd.Index(VERDICTS).get_indexer(table["verdict"]), kind="stable")]
+
+
 def _lead(prepared: Prepared, found: Membership, module: int) -> str:
     return examples([prepared.joined.features[found.leads[module]][1]])
 

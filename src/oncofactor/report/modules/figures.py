@@ -1,199 +1,157 @@
-"""Figures of a whole set of modules."""
+"""Drawings of a whole set of modules."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
-from numpy.typing import NDArray
 
-from oncofactor.modules.blocks import JoinedBlocks
+from oncofactor.arrays import Floats, Integers
 from oncofactor.modules.consensus import leading_modules
 from oncofactor.modules.moments import ratio
-from oncofactor.modules.project import measured_shares
+from oncofactor.modules.project import Projection, measured_shares
 from oncofactor.modules.result import ANNOTATION_FDR, Modules
-from oncofactor.report.figures import DIVERGING, GREY, PALETTE, heat_map, label, labels, new_figure, room_for, styled
-from oncofactor.report.modules.maps import average_rows
+from oncofactor.report.drawing import INK, Drawing, Plot
+from oncofactor.report.figures import GREY, PALETTE, label
+from oncofactor.report.modules.heat import MUTED, SIGNED, VERDICT_COLOURS, colour_key, heat_map, swatch
 
-MOST_BLOCKS = 8
-MOST_SAMPLES = 600
-MOST_FEATURES = 240
+MOST_MODULES = 15
 
-_MOST_LEVELS = 50
-_MOST_NAMES = 60
-
-
-@styled
-def factorisation_figure(result: Modules) -> Figure:
-    """The input, the factors and their product side by side, as in Figure 2 of Dai et al. (2024).
-
-    Samples and features are grouped by module. Of a large study it shows evenly spaced samples, each module's leading
-    features, and the first eight blocks.
-    """
-    blocks = list(result.joined.blocks)[:MOST_BLOCKS]
-    samples = _spaced(_by_module(result.sample_factors.to_numpy()), MOST_SAMPLES)
-    scores = result.sample_factors.to_numpy()[samples]
-    features = [_leading_features(result, block) for block in blocks]
-    small = len(samples) < MOST_SAMPLES and int(result.blocks["features"].max()) <= MOST_FEATURES
-    titles = ["Loadings H", *["Input as given"] * small, "Input by module", "Product W H"]
-    figure, grid = new_figure(
-        11,
-        1.9 * len(titles) + 0.2,
-        len(titles),
-        len(blocks) + 1,
-        width_ratios=[9, *(np.sqrt(len(each)) + 3 for each in features)],
-        height_ratios=[0.5 if result.k < 15 else 1] + [1] * (len(titles) - 1),
-    )
-    for axes in grid[:-1, 0]:
-        axes.set_axis_off()
-    names = result.model.modules if result.k <= 8 else [""] * result.k
-    _image(grid[-1, 0], ratio(scores, scores.max(axis=0)), columns=names).set(title="Scores W", ylabel="Samples")
-    for column, block, shown in zip(grid.T[1:], blocks, features, strict=True):
-        loadings = result.feature_factors.loc[block].to_numpy()[shown].T
-        values = _scaled(result, block, samples, shown)
-        top = np.nanmax(values, initial=0) or 1.0
-        sized = loadings * scores.max(axis=0)[:, None]
-        _image(column[0], sized / top, rows=names if block == blocks[0] else None).set_title(label(block, 18))
-        if small:
-            _image(column[1], values[np.argsort(samples)][:, np.argsort(shown)] / top)
-        _image(column[-2], values / top)
-        _image(column[-1], scores @ loadings / top)
-    for axes, title in zip(grid[:, -1], titles, strict=True):
-        axes.yaxis.set_label_position("right")
-        axes.set_ylabel(title)
-    figure.colorbar(grid[-1, 0].images[0], ax=grid[0, 0], location="left", fraction=0.5, aspect=8, label="Scaled value")
-    return figure
+_ROW = 20
+_MOST_BLOCKS, _MOST_LEVELS, _MOST_NAMES = 8, 40, 60
+_CHARACTER = 6.4  # The width of one, in pixels.
 
 
-@styled
-def scores_figure(sample_factors: pd.DataFrame) -> Figure:
+def overview_drawing(result: Modules) -> Drawing:
+    """The first modules' names, verdicts and sizes, and how many members each has in each block."""
+    table, blocks = result.summary.head(MOST_MODULES), list(result.blocks.index[:_MOST_BLOCKS])
+    counts = result.members.groupby(["module", "block"]).size()
+    drawing = _module_rows(table, table["samples"], len(result.sample_factors))
+    step = min(390 / len(blocks), 110)
+    drawing.text(650 + step * len(blocks) / 2, 12, "Members in each block", "middle", bold=True)
+    for column, block in enumerate(blocks):
+        x = 650 + step * column
+        drawing.text(x + step / 2, 30, label(block, int(step / 5.6)), "middle", size=10)
+        for row, (module, verdict) in enumerate(table["verdict"].items()):
+            if count := int(counts.get((module, block), 0)):
+                drawing.box(x + 2, 38 + _ROW * row, step - 4, _ROW - 3, VERDICT_COLOURS.get(verdict, GREY), opacity=0.2)
+                drawing.text(x + step / 2, 50 + _ROW * row, f"{count:,}", "middle")
+    return drawing
+
+
+def projection_drawing(result: Projection) -> Drawing:
+    """How many of the new samples are in each of the first modules, and how well each sample is fitted."""
+    table = result.summary.head(MOST_MODULES)
+    drawing = _module_rows(table, table["samples"], len(result.sample_factors), least_height=210)
+    known = result.sample_fit.dropna(subset="error").sort_values("error")
+    if len(known):
+        box = (710, 30, 315, min(drawing.height - 70, 220))
+        plot = Plot(drawing, box, (0, len(known) + 1), (0, max(known["error"].max(), 2) * 1.05), "Samples", "Error")
+        drawing.line(plot.x([0, len(known) + 1]), plot.y([1, 1]), GREY, dash=(4, 3))
+        for number, (word, colour) in enumerate(zip(("good", "poor"), PALETTE, strict=False)):
+            places = np.flatnonzero(known["fit"] == word)
+            drawing.dots(plot.x(places + 1), plot.y(known["error"].iloc[places]), colour, 2)
+            swatch(drawing, 730 + 110 * number, 4, colour, f"{word} fit")
+    return drawing
+
+
+def _module_rows(table: pd.DataFrame, sizes: pd.Series, total: int, least_height: int = 0) -> Drawing:
+    drawing = Drawing(1040, max(44 + _ROW * len(table), least_height))
+    for x, title in ((0, "Module"), (385, "Verdict"), (470, f"Samples, of {total:,}")):
+        drawing.text(x, 30, title, bold=True)
+    for row, (module, name, verdict, size) in enumerate(
+        zip(table.index, table["name"], table["verdict"], sizes, strict=True)
+    ):
+        y, width = 50 + _ROW * row, 130 * size / max(sizes.max(), 1)
+        drawing.text(0, y, module, bold=True)
+        drawing.text(42, y, label(name, 44))
+        drawing.text(385, y, verdict, colour=INK if verdict == "reliable" else MUTED)
+        drawing.box(470, y - 11, width, _ROW - 5, VERDICT_COLOURS.get(verdict, GREY))
+        drawing.text(474 + width, y, f"{size:,}")
+    return drawing
+
+
+def scores_drawing(sample_factors: pd.DataFrame) -> Drawing:
     """Modules by samples, each module relative to its highest score."""
     values = sample_factors.to_numpy()
-    order = _by_module(values)
-    shown = average_rows(ratio(values[order], values[order].max(axis=0)), 1000)
-    names = sample_factors.index[order] if len(order) <= _MOST_NAMES else None
-    figure, axes = new_figure(10, min(1.9 + 0.13 * values.shape[1], 9) + (0 if names is None else room_for(names)))
-    heat_map(
-        axes, pd.DataFrame(shown.T, columns=names), legend="Relative score", vmin=0, vmax=1, most_labels=_MOST_NAMES
-    )
-    _name_modules(axes.yaxis, sample_factors.columns)
-    axes.set_xlabel(f"{len(order):,} samples, by their leading module")
-    return figure
+    order = by_module(values)
+    names = [label(name) for name in sample_factors.index[order]] if len(order) <= _MOST_NAMES else []
+    height, below = min(_ROW * values.shape[1], 480), _CHARACTER * max(map(len, names), default=0)
+    drawing = Drawing(1040, height + below + 40)
+    heat_map(drawing, (46, 4, 990, height), ratio(values[order], values[order].max(axis=0)).T)
+    _name_rows(drawing, 42, 4, height, list(sample_factors.columns))
+    for place, name in enumerate(names):
+        drawing.text(49 + 990 * (place + 0.5) / len(names), height + 9, name, "end", size=10, angle=90)
+    drawing.text(46, height + below + 30, f"{len(order):,} samples, by their leading module")
+    colour_key(drawing, 740, height + below + 20, "0", "the module's highest score")
+    return drawing
 
 
-@styled
-def stability_figure(result: Modules) -> Figure:
+def stability_drawing(result: Modules) -> Drawing:
     """The consensus matrix, if there is one, and each restart's convergence."""
-    count = 1 if result.consensus is None else 2
-    names = result.consensus.index if result.consensus is not None and len(result.consensus) <= 30 else None
-    figure, panels = new_figure(5 * count + (0 if names is None else room_for(names)), 4.3, 1, count)
-    *others, curves = np.atleast_1d(panels)
+    left = 0 if result.consensus is None else 400
+    drawing = Drawing(left + 480, 350)
     if result.consensus is not None:
-        matrix = average_rows(average_rows(result.consensus.to_numpy(), 1000).T, 1000)
-        table = pd.DataFrame(matrix, names)
-        heat_map(others[0], table, legend="Share of restarts together", cmap="Blues", vmin=0, vmax=1, most_labels=30)
-        others[0].set(title="Consensus", xlabel="Samples, in the same order", ylabel="Samples", xticks=[])
-    least = result.convergence["objective"].min()
-    for (chosen, restart), curve in result.convergence.groupby(["chosen", "restart"]):
-        style = {"color": PALETTE[1], "label": f"Restart {restart}, the best"} if chosen else {"color": GREY, "lw": 0.8}
-        curves.plot(curve["iteration"], curve["objective"] / (least or 1) - 1, **style)
-    curves.set_yscale("symlog", linthresh=1e-4)
-    curves.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
-    curves.set(title="Convergence", xlabel="Iteration", ylabel="Objective above the least")
-    curves.xaxis.set_major_locator(MaxNLocator(integer=True))
-    curves.legend()
-    return figure
+        drawing.text(170, 12, "Samples by samples", "middle", bold=True)
+        heat_map(drawing, (20, 20, 300, 300), result.consensus.to_numpy())
+        colour_key(drawing, 110, 330, "never together", "always")
+    curves = result.convergence
+    above = np.log10(np.clip(curves["objective"] / (curves["objective"].min() or 1) - 1, 1e-5, 1e3))
+    ranges = (0, curves["iteration"].max()), (-5.2, max(above.max(), -1))
+    plot = Plot(drawing, (left + 60, 20, 400, 285), *ranges, "Iteration", "Error above the least (log10 of the share)")
+    for (chosen, _), curve in curves.groupby(["chosen", "restart"]):
+        drawing.line(plot.x(curve["iteration"]), plot.y(above[curve.index]), PALETTE[1] if chosen else GREY, 1 + chosen)
+    swatch(drawing, left + 310, 20, PALETTE[1], "the start that is kept")
+    return drawing
 
 
-@styled
-def data_figure(result: Modules) -> Figure:
-    """Which samples each block has, and how much of each block the modules explain."""
-    blocks = result.blocks
-    figure, (left, right) = new_figure(10, min(1.5 + 0.4 * len(blocks), 9), 1, 2, width_ratios=(3, 2), sharey=True)
-    draw_coverage(left, result.joined)
-    held_out = result.held_out.pivot(index="block", columns="hidden", values="r2").reindex(blocks.index)
-    series = {"Fitted cells": blocks["variance_explained"]} | {f"Held-out {kind}": held_out[kind] for kind in held_out}
-    for number, (name, values) in enumerate(series.items()):
-        right.barh(np.arange(len(blocks)) + 0.27 * (number - 1), values.clip(lower=-0.5), 0.25, label=name)
-    right.axvline(0, color="black", lw=0.8)
-    right.xaxis.set_major_formatter(PercentFormatter(1, 0))
-    right.set_xlabel("Variance explained")
-    right.tick_params(axis="y", length=0)
-    figure.legend(loc="outside upper right", ncols=3)
-    return figure
-
-
-def draw_coverage(axes: Any, joined: JoinedBlocks) -> None:
+def coverage_drawing(result: Modules | Projection) -> Drawing:
     """The missing-data map: blocks by samples, with those that have the same blocks together."""
-    shares = measured_shares(joined)
-    order = np.lexsort(shares.to_numpy().T[::-1] == 0)
-    table = pd.DataFrame(average_rows(shares.to_numpy()[order], 1000).T, shares.columns)
-    heat_map(axes, table, legend="Share measured", cmap="Blues", vmin=0, vmax=1)
-    axes.set(xticks=[], xlabel=f"{len(shares):,} samples")
-    axes.hlines(np.arange(1, len(table)) - 0.5, -0.5, table.shape[1] - 0.5, color="white", lw=2)
+    shares = measured_shares(result.joined)
+    order, height = np.lexsort(shares.to_numpy().T[::-1] == 0), min(_ROW * shares.shape[1], 480)
+    drawing = Drawing(1040, height + 36)
+    heat_map(drawing, (170, 4, 860, height), shares.to_numpy()[order].T)
+    _name_rows(drawing, 165, 4, height, [label(name, 22) for name in shares.columns])
+    drawing.text(170, height + 26, f"{len(shares):,} samples")
+    colour_key(drawing, 780, height + 16, "not measured", "fully measured")
+    return drawing
 
 
-@styled
-def annotations_figure(tests: pd.DataFrame) -> Figure:
+def annotations_drawing(tests: pd.DataFrame) -> Drawing:
     """The annotations that go best with some module, by modules. A dot marks a discovery."""
     found = tests[tests["q"] <= ANNOTATION_FDR].sort_values("p", kind="stable")
     keys = ["annotation", "level"]
     best = pd.concat([found.drop_duplicates("module"), found]).drop_duplicates(keys).head(_MOST_LEVELS)
     rows = pd.MultiIndex.from_frame(best.sort_values(["annotation", "module"])[keys])
-    signed = tests.assign(effect=tests["effect"].where(tests["measure"] == "rho", 2 * tests["effect"] - 1))
-    modules = tests["module"].unique()
-    effect, q = (signed.pivot(index=keys, columns="module", values=name).loc[rows, modules] for name in ("effect", "q"))
-    figure, axes = new_figure(min(5 + 0.16 * len(modules), 11), 1.5 + 0.17 * len(rows))
-    heat_map(axes, effect, legend="Rank correlation", cmap=DIVERGING, vmin=-1, vmax=1)
-    _name_modules(axes.xaxis, effect.columns, rotation=90 * (len(modules) > 12))
+    effect, measure = tests["effect"], tests["measure"]
+    shares = np.select([measure == "rho", measure == "auroc"], [(effect + 1) / 2, effect], ratio(effect, effect + 1))
+    modules, signed = tests["module"].unique(), tests.assign(effect=shares)
+    shown, q = (signed.pivot(index=keys, columns="module", values=name).loc[rows, modules] for name in ("effect", "q"))
+    width, height = min(34 * len(modules), 700), 15 * len(rows)
+    drawing = Drawing(330 + max(width, 330), height + 76)
+    heat_map(drawing, (325, 38, width, height), shown.to_numpy(), SIGNED)
     names = [f"{label(name, 18)}: {level}" if level else name for name, level in rows]
-    axes.set_yticks(range(len(rows)), labels(names, 52))
-    axes.scatter(*np.nonzero(q.to_numpy().T <= ANNOTATION_FDR), s=7, c="black", edgecolors="white", linewidths=0.4)
-    return figure
+    timed = set(tests.loc[measure == "hazard_ratio", "annotation"])
+    _name_rows(drawing, 320, 38, height, [label(name, 38) + " (risk)" * (name in timed) for name in names])
+    for place in range(0, len(modules), -(-len(modules) // _MOST_NAMES)):
+        drawing.text(328.5 + width * (place + 0.5) / len(modules), 34, str(modules[place]), size=10, angle=90)
+    down, across = np.nonzero(q.to_numpy() <= ANNOTATION_FDR)
+    for colour, radius in (("#FFFFFF", 2.8), (INK, 2)):
+        drawing.dots(325 + width * (across + 0.5) / len(modules), 45.5 + 15 * down, colour, radius)
+    colour_key(drawing, 400, height + 52, "less or lower", "more or higher", SIGNED)
+    return drawing
 
 
-def _name_modules(axis: Any, modules: pd.Index, rotation: int = 0) -> None:
-    """Name every module or, of many, evenly spaced ones."""
-    step = -(-len(modules) // _MOST_NAMES)
-    axis.set_ticks(range(0, len(modules), step), modules[::step], rotation=rotation, fontsize=8 - (len(modules) > 30))
-
-
-def _image(axes: Any, values: NDArray[Any], rows: Any = None, columns: Any = None) -> Any:
-    table = pd.DataFrame(values, rows, columns)
-    heat_map(axes, table, vmin=0, vmax=1, most_labels=0 if rows is None and columns is None else 8)
-    return axes
-
-
-def _by_module(scores: NDArray[np.floating]) -> NDArray[np.intp]:
+def by_module(scores: Floats) -> Integers:
     """The samples that have scores, by their leading module and then by their score in it."""
     known = np.flatnonzero(~np.isnan(scores[:, 0]))
     modules = leading_modules(scores[known])
     return known[np.lexsort((-scores[known, modules], modules))]
 
 
-def _spaced(items: NDArray[np.intp], most: int) -> NDArray[np.intp]:
-    return items if len(items) <= most else items[np.arange(most) * len(items) // most]
-
-
-def _leading_features(result: Modules, block: str) -> NDArray[np.intp]:
-    """A block's positions, by module with non-members last; of a wide block, each module's first members."""
-    names = result.joined.blocks[block].features
-    members = result.members[result.members["block"] == block]
-    members = members.sort_values("r", ascending=False, kind="stable").drop_duplicates("feature")
-    turn = members.groupby("module").cumcount().to_numpy()
-    members = members.iloc[np.argsort(turn, kind="stable")[:MOST_FEATURES]].sort_values("module", kind="stable")
-    first = names.get_indexer(members["feature"])
-    if len(first) and len(names) > MOST_FEATURES:
-        return first
-    return np.concatenate([first, _spaced(np.setdiff1d(np.arange(len(names)), first), MOST_FEATURES)])
-
-
-def _scaled(result: Modules, block: str, samples: NDArray[np.intp], features: NDArray[np.intp]) -> NDArray[np.float32]:
-    given = result.joined.blocks[block]
-    rows = pd.Index(given.samples).get_indexer(samples)
-    values = result.model.scalings[block].apply(given.values[rows])[:, features].astype(np.float32)
-    values[rows < 0] = np.nan
-    return values
+def _name_rows(drawing: Drawing, right: float, top: float, height: float, names: Sequence[object]) -> None:
+    """Name every row or, of many, evenly spaced ones."""
+    each = height / len(names)
+    for place in range(0, len(names), int(np.ceil(11 / each))):
+        drawing.text(right, top + each * (place + 0.5) + 3.5, str(names[place]), "end", size=10)

@@ -2,146 +2,184 @@
 
 from __future__ import annotations
 
-import pandas as pd
-from matplotlib.figure import Figure
+from functools import partial
 
-from oncofactor.modules.blocks import JoinedBlocks
+import pandas as pd
+
 from oncofactor.modules.project import Projection
 from oncofactor.modules.result import ANNOTATION_FDR, Modules
-from oncofactor.report.figures import new_figure, styled
-from oncofactor.report.modules import figures
-from oncofactor.report.modules.maps import MOST_COLUMNS, draw_module
+from oncofactor.report.modules import figures, terms
+from oncofactor.report.modules.maps import MOST_COLUMNS, ModuleMaps, factorisation_drawing
 from oncofactor.report.page import Page
+from oncofactor.report.views import Views
 
-_MOST_NAMED_SAMPLES = 12
-
+_WHAT = "A module is a group of samples with the genes, mutations, drugs or other features that are high in them."
 _RULES = {
-    "tested": "A member follows the module's scores beyond chance, is among the leaders of its block, and is found "
-    "again in at least half of the restarts. A module has members only if its features follow it at least twice as "
-    "strongly as those of any module fitted to shuffled data.",
+    "tested": "A member follows the module beyond chance, and is found again from at least half of the random starts. "
+    "Blocks are listed together only where their link passed a test.",
     "zscore": "A member's loading has z above 1.96 across the modules. This rule also finds members in noise.",
     "zscore-module": "A member's loading has z above 1.96 within its module and block. This rule also finds members "
     "in noise.",
 }
-_HELD_OUT = (
-    "Cells, and whole rows of a block, were hidden from a separate fit and then filled in. r2 is the share of their "
-    "variance that was recovered: at or below 0, a filled-in value says no more than the feature's mean."
-)
+_HELD_OUT = "How well values that were hidden from a separate fit were filled in."
+_ANNOTATION_COLUMNS = [
+    "module",
+    "annotation",
+    "level",
+    "direction",
+    "in_module",
+    "module_size",
+    "measure",
+    "effect",
+    "q",
+]
+_BLOCK_COLUMNS = ["samples", "features", "missing", "values", "scale", "variance_share", "variance_explained"]
 
 
 def modules_report(result: Modules) -> Page:
-    """The report of `fit_modules`."""
-    headline = result.headline()
-    page = Page("Modules", result.describe())
-    page.facts(
-        {
-            "Modules with members": f"{headline['modules_with_members']} of {result.k}",
-            "Samples": f"{headline['samples']:,}",
-            "Features": f"{headline['features']:,}",
-            "Blocks": len(result.blocks),
-            "Cophenetic coefficient": _or_unavailable(result.cophenetic),
-            "Mean stability": _or_unavailable(headline["stability"]),
-        }
+    """Build the report of `fit_modules`.
+
+    Parameters
+    ----------
+    result : Modules
+
+    Returns
+    -------
+    Page
+    """
+    finding, summary = result.describe().partition("\n")[0], result.summary
+    page = Page("Modules", f"{finding} {_WHAT} A reliable one holds in these data; another cohort must confirm it.")
+    page.figure("overview", partial(figures.overview_drawing, result), _first_modules(result.k))
+    page.section("Modules", "Search for any member or sample. Click a module for all that is known of it.")
+    named = pd.concat(
+        [result.members.set_index("module")["feature"], result.sample_members.set_index("module")["sample"]]
     )
-    _add_overview(page, result)
+    words = named.groupby(level=0).agg(lambda names: " ".join(map(str, names))).reindex(summary.index, fill_value="")
+    show = [name for name in ("name", "verdict", "samples", "features", "stability", "annotations") if name in summary]
+    page.table(summary, name="modules", show=show, terms=terms.MODULES, keywords=words, rows=10)
+    page.section("Members", _RULES[result.membership])
+    page.table(result.members, "Features.", name="members", terms=terms.MEMBERS, rows=10)
+    page.table(result.sample_members, "Samples.", name="sample_members", terms=terms.MEMBERS, rows=10)
+    if len(result.links):
+        passed = f"{result.links['linked'].sum():,} of {len(result.links):,}"
+        page.section(
+            "Links between blocks",
+            f"{passed} links passed. A joint fit pairs up blocks even if their samples are mixed up, so each link is "
+            "tested on variables that were made from one block at a time.",
+        )
+        page.table(result.links, name="links", terms=terms.LINKS, rows=5)
     _add_annotations(page, result.annotations)
     _add_fit(page, result)
-    _add_each_module(page, result)
+    add_module_views(page, result)
     return page
 
 
+def add_module_views(page: Page, result: Modules, columns: tuple[str, ...] = ("module",)) -> Views:
+    """Give each module a view, to which cells in `columns` link. More can be added to the views."""
+    summary, maps = result.summary, ModuleMaps(result)
+    views = page.views("module", summary.index, columns=columns, titles=summary["name"].to_dict())
+    views.facts(summary, "module", show=["verdict", "samples", "features", "stability"], terms=terms.MODULES)
+    reliable = summary["verdict"] == "reliable"
+    views.text(summary["reason"][reliable]).text(summary["reason"][~reliable], warning=True)
+    caption = (
+        "Rows are the leading members of each block, each from its least to its greatest value. Columns are samples by "
+        f"falling score; of over {MOST_COLUMNS}, neighbours are averaged."
+    )
+    views.figures((name, name, partial(maps.draw, name), caption) for name in summary.index[summary["features"] > 0])
+    views.table(result.members, "module", "Every member.", name="members", terms=terms.MEMBERS, rows=10)
+    views.table(result.sample_members, "module", "Every sample.", name="sample_members", terms=terms.MEMBERS, rows=10)
+    if len(result.links):
+        views.table(result.links, "module", "The links between its blocks.", name="links", terms=terms.LINKS, rows=5)
+    _add_own_annotations(views, result.annotations)
+    return views
+
+
 def projection_report(result: Projection) -> Page:
-    """The report of `project_samples`."""
-    page = Page("Projected samples", result.describe())
+    """Build the report of `project_samples`.
+
+    Parameters
+    ----------
+    result : Projection
+
+    Returns
+    -------
+    Page
+    """
+    summary = result.summary
+    page = Page("New samples in the modules", f"{result.describe()} {_WHAT} Verdicts are those of the original fit.")
+    caption = f"{_first_modules(len(summary))} Right: each sample's error, where a usual sample of the fit has 1."
+    page.figure("overview", partial(figures.projection_drawing, result), caption)
     others = "the sample's other scores" if result.model.membership == "zscore" else "the samples of the fit"
-    page.section("Scores", f"Scores are on the scale of the fit, and z compares each with {others}.")
-    page.figure("scores", lambda: figures.scores_figure(result.sample_factors), "Each sample's score in each module.")
-    page.table(result.sample_members, "The samples in each module.")
+    page.section("Modules", f"Scores are on the scale of the fit, and z compares each with {others}.")
+    page.table(summary, name="modules", terms=terms.MODULES, rows=10)
+    page.table(
+        result.sample_members, "The samples in each module.", name="sample_members", terms=terms.MEMBERS, rows=10
+    )
+    page.figure("scores", partial(figures.scores_drawing, result.sample_factors), "Each sample's score in each module.")
+    page.section("Fit", "A sample that the modules do not describe gets scores, but is a member of none.")
+    page.table(result.sample_fit, name="sample_fit", terms=terms.PROJECTION, rows=10)
+    page.section(
+        "Platform",
+        "Another platform moves each feature on its own, while another mix of samples moves them as the modules do. "
+        "Only the first is corrected, which takes the cohort to be like the fit's. Blocks of calls, and those of fewer "
+        "than ten samples, are not judged.",
+    )
+    if len(result.shifts):
+        page.table(result.shifts, name="shifts", terms=terms.PROJECTION)
     _add_annotations(page, result.annotations)
     page.section("Data", "A module that rests on a block that a sample lacks is estimated from its other blocks.")
-    page.figure("missing_data", lambda: _coverage_figure(result.joined), "The model's features that each sample has.")
-    return page.table(result.model.held_out, _HELD_OUT)
+    page.figure("missing_data", partial(figures.coverage_drawing, result), "The model's features that each sample has.")
+    page.table(result.model.held_out, _HELD_OUT, name="held_out", terms=terms.DATA)
+    views = page.views("module", summary.index, columns=["module"], titles=summary["name"].to_dict())
+    views.facts(summary, "module", show=["verdict", "samples"], terms=terms.MODULES)
+    views.table(result.sample_members, "module", "Every new sample in it.", name="sample_members", terms=terms.MEMBERS)
+    _add_own_annotations(views, result.annotations)
+    return page
 
 
-def _or_unavailable(value: float | None) -> float | str:
-    return "unavailable" if value is None else value
-
-
-@styled
-def _coverage_figure(joined: JoinedBlocks) -> Figure:
-    figure, axes = new_figure(8, min(1.2 + 0.35 * len(joined.blocks), 9))
-    figures.draw_coverage(axes, joined)
-    return figure
-
-
-def _add_overview(page: Page, result: Modules) -> None:
-    page.section(
-        "Modules",
-        f"{_RULES[result.membership]} Stability is the mean correlation of a module's scores with its match in the "
-        "other restarts.",
-    )
-    table = result.summary.drop(columns="evidence").round({"stability": 2})
-    table.columns = [name.removeprefix("top_") for name in table.columns]
-    page.fragment("module_table.html")
-    page.table(table, "The strongest members in each block. A module's name leads to its heat map.", rows=10, link="")
-    page.section("Members", "Search for a gene, drug or sample to see its modules.")
-    page.table(
-        result.members.iloc[_strongest_first(result.members)], "Features, each module's strongest first.", rows=10
-    )
-    page.table(result.sample_members, "Samples.", rows=10)
-
-
-def _strongest_first(members: pd.DataFrame) -> pd.Series:
-    """Rows in an order that keeps the leaders of every module and block if the table has to be cut."""
-    return members.groupby(["module", "block"]).cumcount().argsort(kind="stable")
+def _first_modules(k: int) -> str:
+    shown = "The modules" if k <= figures.MOST_MODULES else f"The first {figures.MOST_MODULES} of the {k} modules"
+    return f"{shown}, reliable ones first. A sample can be in several."
 
 
 def _add_annotations(page: Page, tests: pd.DataFrame | None) -> None:
     if tests is None:
         return
-    found = tests[tests["q"] <= ANNOTATION_FDR]
-    page.section("Annotations", f"{len(found):,} of {len(tests):,} tests pass a false discovery rate of 5%.")
-    if len(found):
-        caption = "Module scores against the annotations; a dot marks q ≤ 0.05. For a category it is 2 × AUROC − 1."
-        page.figure("annotations", lambda: figures.annotations_figure(tests), caption)
-    page.table((found if len(found) else tests).sort_values("p", kind="stable"), rows=10)
+    found = int((tests["q"] <= ANNOTATION_FDR).sum())
+    page.section("Annotations", f"{found:,} of {len(tests):,} tests pass a false discovery rate of 5%.")
+    if found:
+        caption = "What goes with a high score in each module. A dot marks a test that passes."
+        page.figure("annotations", partial(figures.annotations_drawing, tests), caption)
+    page.table(tests, name="annotations", show=_ANNOTATION_COLUMNS, terms=terms.ANNOTATIONS, rows=10)
+
+
+def _add_own_annotations(views: Views, tests: pd.DataFrame | None) -> None:
+    if tests is not None and len(tests):
+        caption = "Its samples against the annotations, best first."
+        views.table(
+            tests, "module", caption, name="annotations", show=_ANNOTATION_COLUMNS, terms=terms.ANNOTATIONS, rows=5
+        )
 
 
 def _add_fit(page: Page, result: Modules) -> None:
-    page.section("Factors")
-    page.figure("scores", lambda: figures.scores_figure(result.sample_factors), "Each sample's score in each module.")
+    page.section("The fit")
+    page.figure("scores", partial(figures.scores_drawing, result.sample_factors), "Each sample's score in each module.")
     page.figure(
         "factorisation",
-        lambda: figures.factorisation_figure(result),
-        "The scaled input, the factors and their product, with samples in rows. Grey is missing. Of a wide block, each "
-        "module's leading members are shown.",
+        partial(factorisation_drawing, result),
+        "The scaled input, with samples in rows, and how the modules rebuild it as scores times loadings. Of a wide "
+        "block, each module's leading members are shown.",
     )
-    page.section("Stability")
-    consensus = "" if result.consensus is None else "How often two samples have the same leading module. "
-    page.figure("stability", lambda: figures.stability_figure(result), f"{consensus}The objective of each restart.")
+    agreement = (
+        "" if result.cophenetic is None else f" (cophenetic coefficient {result.cophenetic:.3f}, where 1 is best)"
+    )
+    consensus = f"How often random starts give two samples the same leading module{agreement}. "
+    caption = consensus * (result.consensus is not None) + "How the error of each start fell."
+    page.figure("stability", partial(figures.stability_drawing, result), caption)
     page.section("Data")
-    page.figure("blocks", lambda: figures.data_figure(result), "What was measured, and how much the modules explain.")
-    page.table(result.blocks, "variance_share is each block's part in the weighted variance.")
-    page.table(result.held_out, _HELD_OUT)
+    page.figure("blocks", partial(figures.coverage_drawing, result), "Which samples each block has.")
+    page.table(result.blocks, name="blocks", show=_BLOCK_COLUMNS, terms=terms.DATA)
+    page.table(result.held_out, _HELD_OUT, name="held_out", terms=terms.DATA)
     if len(result.uninformative):
-        page.table(result.uninformative, "Samples and features that carry no information in a block.", rows=5)
-
-
-def _add_each_module(page: Page, result: Modules) -> None:
-    page.section(
-        "Each module",
-        "Rows are the strongest members of each block, each from its least to its greatest value. Columns are samples "
-        f"in falling order of score; where there are over {MOST_COLUMNS}, neighbours are averaged.",
-    )
-    members = dict(iter(result.members.groupby("module")))
-    samples = result.sample_members.groupby("module")["sample"].agg(list)
-    for module, row in result.summary.iterrows():
-        stability = "" if pd.isna(row["stability"]) else f", stability {row['stability']:.2f}"
-        text = f"{row['features']:,} features, {row['samples']:,} samples{stability}."
-        if row.get("annotations"):
-            text += f" Annotations: {row['annotations']}."
-        page.section(str(module), text if module in members else "No members.", anchor=str(module), level=3)
-        if module in members:
-            leading = ", ".join(map(str, samples.get(module, [])[:_MOST_NAMED_SAMPLES]))
-            caption = f"Highest samples: {leading}." if leading else f"The members of {module}."
-            page.svg(str(module), draw_module(result, str(module), members[module]).encode(), caption)
+        caption = "Samples and features that carry no information of their own in a block."
+        page.table(result.uninformative, caption, name="uninformative", terms=terms.DATA, rows=5)
