@@ -23,8 +23,8 @@ Weights = Mapping[str, float] | str | None
 
 OVERLAP = 0.55
 _BALANCE = 1 / 3
-# At the peak: the input, its scaled copy and the solver's.
-_COPIES = 3
+# At the peak: the input, the solver's copy, and the factors.
+_COPIES = 2.5
 # One table's ridge, as a share of the largest singular value of noise as strong as its features: when it is complete,
 # and when half of it or more is missing. So light a penalty takes longer to settle.
 _LIGHT_RIDGES, _LIGHT_TOLERANCE = (0.03, 0.2), 1e-6
@@ -128,16 +128,25 @@ def prepare_blocks(
         peaks = [float(np.nanmax(each.high)) if each.method == "none" else 1.0 for each in scalings.values()]
         chosen = dict(zip(chosen, balance_blocks(totals, np.array(peaks)).tolist(), strict=True))
         chosen |= {name: float(weight) for name, weight in (weights or {}).items()}
-    data = weigh_blocks(scaled, scalings, chosen)
     sketch = _sketch(scaled, scalings, variances, chosen)
+    # A scaled copy that nothing else uses becomes the solver's.
+    spare = [
+        name
+        for name, block in scaled.blocks.items()
+        if not any(np.may_share_memory(block.values, other.blocks[name].values) for other in (joined, sketch.scaled))
+    ]
+    data = weigh_blocks(scaled, scalings, chosen, spare)
     return Prepared(joined, scalings, chosen, data, feature_moments(data), block_spans(scalings), sketch)
 
 
 def weigh_blocks(
-    scaled: JoinedBlocks, scalings: Mapping[str, BlockScaling], weights: Mapping[str, float]
+    scaled: JoinedBlocks, scalings: Mapping[str, BlockScaling], weights: Mapping[str, float], spare: Sequence[str] = ()
 ) -> MaskedData:
-    """The solver's copy of `scaled` blocks, in which a group of identical columns weighs as much as one."""
-    data = scaled.to_masked(weights)
+    """The solver's copy of `scaled` blocks, in which a group of identical columns weighs as much as one.
+
+    The blocks named in `spare` may be overwritten.
+    """
+    data = scaled.to_masked(weights, spare)
     roots = np.sqrt(np.concatenate([scaling.gains for scaling in scalings.values()]))
     for panel in data.panels:
         if (own := roots[panel.features].astype(np.float32)).min() == 1:

@@ -101,15 +101,12 @@ class Projection(Result, report="projection_report"):
     def describe(self) -> str:
         """What was found."""
         figures = self.headline()
+        blocks, moved = self.coverage.shape[1], figures["blocks_corrected"]
         return (
             f"Projected {figures['samples']:,} samples onto {figures['k']} modules, from {len(figures['blocks_used'])} "
-            f"of {self.coverage.shape[1]} block{'s' * (self.coverage.shape[1] > 1)}; {figures['samples_in_a_module']:,} in a module, "
+            f"of {blocks} block{'s' * (blocks > 1)}: {figures['samples_in_a_module']:,} in a module, "
             f"{figures['samples_with_poor_fit']:,} with a poor fit."
-        ) + (
-            f"\nA platform's shift was removed from {examples(moved)}."
-            if (moved := figures["blocks_corrected"])
-            else ""
-        )
+        ) + f"\nA platform's shift was removed from {examples(moved)}." * bool(moved)
 
 
 @noted
