@@ -40,6 +40,11 @@ def test_a_sample_on_another_scale_is_refused_by_name(expression, kind, change):
         scale_blocks({"rna": table})
 
 
+def test_a_sample_with_a_wide_spread_is_no_stray():
+    logs = np.random.default_rng(0).normal(size=(100, 150)) * np.array([[3], *[[0.7]] * 99])
+    assert scale_blocks({"a": pd.DataFrame(np.exp(logs / 2))}).scalings["a"].method == "minmax"
+
+
 def test_a_shallow_library_is_no_stray(counts):
     shallow = counts.copy()
     shallow.loc["S7"] //= 500
