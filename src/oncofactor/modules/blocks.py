@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -85,8 +85,11 @@ class JoinedBlocks:
                 found += [(name, kind, label, why) for why, chosen in reasons.items() for label in labels[chosen]]
         return pd.DataFrame(found, columns=["block", "kind", "name", "reason"])
 
-    def to_masked(self, weights: Mapping[str, float] | None = None) -> MaskedData:
-        """The solver's copy of the blocks, which must not be negative. A block with no weight gets 1."""
+    def to_masked(self, weights: Mapping[str, float] | None = None, spare: Sequence[str] = ()) -> MaskedData:
+        """The solver's copy of the blocks, which must not be negative. A block with no weight gets 1.
+
+        The blocks named in `spare` may be overwritten in place of being copied.
+        """
         weights = weights or {}
         if unknown := [name for name in weights if name not in self.blocks]:
             raise InputError(f"There is a weight for {examples(unknown)}, but the blocks are {examples(self.blocks)}.")
@@ -94,7 +97,9 @@ class JoinedBlocks:
             if np.fmin.reduce(block.values, axis=None, initial=0) < 0:
                 cell = self.describe_cell(name, block.values < 0)
                 raise InputError(f"Negative values in data: {cell}. Scale the block first, with minmax for example.")
-        weighted = [Block(b.values, b.samples, weights.get(name, 1.0)) for name, b in self.blocks.items()]
+        weighted = [
+            Block(b.values, b.samples, weights.get(name, 1.0), name in spare) for name, b in self.blocks.items()
+        ]
         return prepare(weighted, len(self.samples))
 
     def describe_cell(self, name: str, chosen: NDArray[np.bool_]) -> str:

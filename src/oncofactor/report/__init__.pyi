@@ -10,9 +10,9 @@ from .biomarkers.subnetworks import draw_subnetwork as draw_subnetwork
 from .biomarkers.survival import survival_figure as survival_figure
 from .biomarkers.survival import survival_report as survival_report
 from .discovery import discovery_report as discovery_report
-from .modules.figures import factorisation_figure as factorisation_figure
 from .modules.fit import modules_report as modules_report
 from .modules.fit import projection_report as projection_report
+from .modules.maps import factorisation_figure as factorisation_figure
 from .modules.ranks import module_ranks_report as module_ranks_report
 from .page import Page as Page
 from .signatures.association import association_figure as association_figure

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,11 +27,13 @@ class Block(NamedTuple):
     """One table of non-negative measurements."""
 
     values: Any
-    """(rows, features): an array or a SciPy sparse matrix. NaN is missing. It is never changed."""
+    """(rows, features): an array or a SciPy sparse matrix. NaN is missing."""
     samples: NDArray[np.integer] | None = None
     """The sample of each row, in any order, without repeats. By default row i is sample i."""
     weight: float = 1.0
     """What the block's squared error is multiplied by."""
+    spare: bool = False
+    """Whether `values` may be overwritten, to save a copy."""
 
 
 @dataclass(frozen=True)
@@ -187,7 +189,9 @@ def _copy_block(block: Block, number: int, start: int) -> tuple[list[Panel], flo
         rows = np.flatnonzero(present)
         rows = rows[np.argsort(samples[rows])]
         if len(rows):
-            copy = _copy_sparse if sparse.issparse(values) else _copy_dense
+            copy: Callable[..., Any] = (
+                _copy_sparse if sparse.issparse(values) else partial(_copy_dense, spare=block.spare)
+            )
             features = slice(start + columns.start, start + columns.stop)
             panels.append(
                 Panel(number, samples[rows].astype(np.int32), features, *copy(values, rows, columns, peak or 1))
@@ -232,12 +236,17 @@ def _copy_sparse(values: sparse.csr_array, rows: NDArray[np.intp], _: slice, pea
     return (kept if kept.nnz <= _SPARSE_SHARE * np.prod(kept.shape) else kept.toarray(order="C")), missing
 
 
-def _copy_dense(values: NDArray[Any], rows: NDArray[np.intp], columns: slice, peak: float) -> tuple[Any, Any]:
+def _copy_dense(
+    values: NDArray[Any], rows: NDArray[np.intp], columns: slice, peak: float, spare: bool
+) -> tuple[Any, Any]:
     """Copy a slab at a time, so that a block that is mostly zero is never held in full a second time."""
     values = values[:, columns]
     shape = (len(rows), values.shape[1])
     filled = sum(np.count_nonzero(values[slab] > 0) for slab in _slabs(*values.shape))
-    dense = np.empty(shape, np.float32) if filled > _SPARSE_SHARE * shape[0] * shape[1] else None
+    reused = spare and values.dtype == np.float32 and values.flags.c_contiguous and (np.diff(rows) > 0).all()
+    dense = None
+    if filled > _SPARSE_SHARE * shape[0] * shape[1]:
+        dense = values[: len(rows)] if reused else np.empty(shape, np.float32)
     parts, gaps = [], []
     for slab in _slabs(*shape):
         part = (values[rows[slab]] / peak).astype(np.float32, order="C", copy=False)
