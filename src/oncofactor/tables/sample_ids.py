@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 _BARCODE = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d)([A-Z]?)((?:[-._]\w+)*))?", re.IGNORECASE)
 _ALIGNMENT = re.compile(
-    r"(?:.*[/\\])?(.*?)(?:[._-]?Aligned\.(?:\w+\.)?out|[._-](?:sort(?:ed)?|dedup|markdup|md))*\.(?:bam|sam|cram)"
+    r"(?:.*[/\\])?(.*?)(?:[._-]?Aligned\.(?:\w+\.)?out|[._-](?:sort(?:ed)?|dedup|markdup|md))*"
+    r"\.(?:bam|sam|cram|(?:genes|isoforms)\.results)"
 )
 _NOT_IN_R = re.compile(r"[^\w.]")
 _BAD_START_IN_R = re.compile(r"[\W\d_](?<!\.)|\.\d")
@@ -75,7 +76,7 @@ def respellings(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
 
 
 def without_file_parts(name: str) -> str:
-    """The sample in the path of an alignment: ``bam/T01.sorted.bam`` is ``T01``. Any other name as it is."""
+    """The sample in the path of a BAM or RSEM file: ``bam/T01.sorted.bam`` is ``T01``. Any other name as it is."""
     return match[1] if (match := _ALIGNMENT.fullmatch(name)) and match[1] else name
 
 

@@ -80,6 +80,8 @@ TABLES = {
     "cBioPortal's download": ("STUDY_ID,SAMPLE_ID,AAX,BBX,CCX,DDX", by_sample("x,{sample},{},{},{},{}"), 0),
     "cBioPortal's turned": ("STUDY_ID,x,x,x\nSAMPLE_ID,u1,u2,u3", rows("{gene},{},{},{}"), 0),
     "long": ("gene,sample,batch,TPM", [*pairs("{gene},{sample},1,{value}"), "AAX,u1,1,10", "AAX,u2,1,NA"], 2),
+    "melted": ("gene,variable,value", pairs("{gene},{sample},{value}"), 0),
+    "HTSeq with a header": (",u1.bam,u2.bam,u3.bam", rows("{gene},{},{},{}"), 0),
     "long from R": (",sample,feature,view,value", pairs("7,{sample},{gene},rna,{value}"), 0),
 }
 
@@ -174,6 +176,17 @@ def test_long_tables_split_by_view_and_merge_only_when_told(tmp_path):
     assert read_blocks(path, BlockOptions(duplicates="mean"))["rna"]["AAX"].tolist() == [20, 20, 30]
 
 
+def test_the_remedy_of_a_refusal_works(tmp_path):
+    path = save(tmp_path / "a.txt", "sample,gene,x,y", pairs("{sample},{gene},0,{value}"))
+    with pytest.raises(InputError, match=r"a\.txt:COLUMN"):
+        read_blocks(path)
+    assert_truth(read_blocks(f"{path}:y")["y"].T)
+    save(path, "gene,description,u1,u2,u3,Remarks", rows("{gene},a gene,{},{},{},checked"))
+    with pytest.raises(InputError, match="FILE:!COLUMN"):
+        read_blocks(path)
+    assert_truth(read_blocks(f"{path}:!Remarks")["a"].T)
+
+
 def test_sheets_and_columns_are_chosen_after_a_colon(tmp_path, run):
     book = openpyxl.Workbook()
     for name, table in {"counts": TRUTH.rename_axis("gene"), "my samples": TRUTH.T.rename_axis("sample")}.items():
@@ -246,6 +259,10 @@ def test_a_table_of_samples_with_no_header_is_refused(tmp_path, read):
     for lines in (["S1,lung", "S2,skin", "S3,bone"], ["HeLa,a", "Raji,b", "Daudi,a"]):
         with pytest.raises(InputError, match="no header"):
             read(save(tmp_path / "in.txt", "", lines))
+
+
+def test_a_column_may_be_called_after_one_of_its_values(tmp_path):
+    assert len(read_clinical(save(tmp_path / "in.txt", "Barcode,treated", ["A,treated", "B,control"]))) == 2
 
 
 def test_clinical_tables_with_patients_in_columns(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -107,7 +108,9 @@ def _holds_categories(file: TableFile) -> bool:
     if file.choice is None:
         named = [position for position, name in enumerate(file.names) if name and position]
         return len(named) == 1 and _is_text(pd.Series(file.first_cells(named[0]), dtype=object))
-    if find_long_columns(file) or (not set(file.choice.split(",")) <= {*file.names} and _is_keyword(file)):
+    if re.search(r"[!*]", file.choice) and file.choice not in file.names:
+        return False
+    if _is_keyword(file) or find_long_columns(file):
         return False
     chosen = [position for position in np.flatnonzero(file.chosen())[:200] if position]
     return any(_is_text(pd.Series(file.first_cells(position), dtype=object)) for position in chosen)

@@ -17,5 +17,6 @@ class BlockSpec(NamedTuple):
 
     @property
     def label(self) -> str:
-        """The name given, or else that of the part, or of the file less its suffixes."""
-        return self.name or self.part or _SUFFIXES.sub("", self.path.name) or self.path.name
+        """The name given, or else that of the part unless it is a pattern, or of the file less its suffixes."""
+        part = None if re.search(r"[!*]", self.part or "") else self.part
+        return self.name or part or _SUFFIXES.sub("", self.path.name) or self.path.name

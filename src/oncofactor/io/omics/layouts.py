@@ -18,7 +18,7 @@ class OmicsLayout:
 
     name: str
     signs: str
-    """Columns that must all be there."""
+    """Columns that must all be there; ``a|b`` is either."""
     features: str = ""
     """The columns that name a feature."""
     values: str = ""
@@ -61,17 +61,9 @@ class LongLayout(OmicsLayout):
 WIDE = (
     WideLayout(
         "MaxQuant's protein groups",
-        signs="majorityproteinids",
-        features="genenames majorityproteinids",
+        signs="majorityproteinids|proteinids",
+        features="genenames majorityproteinids proteinids",
         values="LFQ intensity|Reporter intensity corrected|Ratio H/L normalized|Intensity|iBAQ",
-        flags="reverse decoy potentialcontaminant contaminant onlyidentifiedbysite",
-        zero_is_missing=True,
-    ),
-    WideLayout(
-        "MaxQuant's protein groups",
-        signs="proteinids",
-        features="genenames proteinids",
-        values="LFQ intensity|Reporter intensity corrected",
         flags="reverse decoy potentialcontaminant contaminant onlyidentifiedbysite",
         zero_is_missing=True,
     ),
@@ -104,6 +96,7 @@ ONE_SAMPLE = (
         files=r"(rna_seq\.)?(augmented_)?star_gene_counts\.tsv",
     ),
     OneSampleLayout(*_SALMON, files=r"(quant\.)?sf"),
+    OneSampleLayout("StringTie", "geneid coverage fpkm tpm", "geneid", "tpm", r"gene[._]abund(ances?)?\.(tab|tsv|txt)"),
     OneSampleLayout("kallisto", "targetid efflength estcounts", "targetid", "tpm estcounts", r"abundance\.tsv"),
     OneSampleLayout("RSEM", "isopct expectedcount", "transcriptid", "tpm expectedcount", r"(rsem\.)?isoforms\.results"),
 )
@@ -126,12 +119,14 @@ LONG = (
         "a long table",
         signs="",
         features="feature featureid hugosymbol gene genesymbol genename symbol geneid entrezgeneid ensemblgeneid probe "
-        "probeid protein transcriptid variable drug drugname compound",
-        values="value values expression geneexpression tpm count counts fpkm intensity abundance score",
+        "probeid protein transcriptid drug drugname compound inhibitor",
+        values="value values expression geneexpression tpm count counts fpkm intensity abundance score auc ic50",
         samples="sample sampleid samplename tumorsamplebarcode patient patientid cellline celllinename modelid "
         "depmapid",
     ),
 )
+MELTED = "var1 var2 variable name key"
+"""What R and pandas call the column of former row or column names, which may be the samples or the features."""
 
 Entry = TypeVar("Entry", bound=OmicsLayout)
 
@@ -139,7 +134,7 @@ Entry = TypeVar("Entry", bound=OmicsLayout)
 def recognise(names: Sequence[str], entries: Sequence[Entry]) -> list[Entry]:
     """The entries whose signs a header has."""
     keys = set(map(column_key, names[:200]))
-    return [entry for entry in entries if keys.issuperset(entry.signs.split())]
+    return [entry for entry in entries if all(keys.intersection(sign.split("|")) for sign in entry.signs.split())]
 
 
 def positions_of(names: Sequence[str], keys: str) -> list[int]:

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from oncofactor.errors import InputError, examples, option
 from oncofactor.io.files import PathLike
-from oncofactor.io.omics.layouts import LONG, SCREEN, LongLayout, positions_of, recognise
+from oncofactor.io.omics.layouts import LONG, MELTED, SCREEN, LongLayout, positions_of, recognise
 from oncofactor.io.tables.layout import TableFile, open_table
 from oncofactor.io.tables.reading import read_text, to_numbers
 from oncofactor.modules.assembly import RawBlock
@@ -19,7 +19,7 @@ from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.tables.accounts import RowAccount
 from oncofactor.tables.categories import to_categories
-from oncofactor.tables.columns import column_key, find_column
+from oncofactor.tables.columns import find_column
 from oncofactor.tables.features import UNASSIGNED
 
 log = logger(__name__)
@@ -35,6 +35,8 @@ class LongColumns(NamedTuple):
     samples: list[int]
     features: list[int]
     value: int
+    is_oriented: bool = True
+    """Whether the headings say which are the samples."""
 
 
 def find_long_columns(file: TableFile) -> LongColumns | None:
@@ -43,15 +45,33 @@ def find_long_columns(file: TableFile) -> LongColumns | None:
         return None
     for layout in recognise(file.names, LONG):
         samples, features = positions_of(file.names, layout.samples), positions_of(file.names, layout.features)
-        if not samples or not features or (value := _find_value(file, layout, [*samples, *features])) is None:
+        melted = [] if layout.is_screen else positions_of(file.names, MELTED)
+        is_oriented = bool(samples or features)
+        features = features or melted[:1]
+        samples = samples or [position for position in melted if position not in features][:1]
+        if not samples or not features or not (layout.signs or _repeats(file, samples[0], features[0])):
             continue
-        names, things = file.first_cells(samples[0]), file.first_cells(features[0])
-        is_named = file.holds_text(features[0]) or column_key(file.names[features[0]]).endswith("id")
-        # Sorted by feature, a long table starts with one feature in many rows.
-        repeats = len(set(names)) < len(names) or (len(set(things)) == 1 < len(things))
-        if layout.signs or (is_named and repeats):
-            return LongColumns(layout, samples, features, value)
+        if (value := _find_value(file, layout, [*samples, *features])) is not None:
+            if file.holds_text(features[0]) or positions_of(file.names, layout.values):
+                return LongColumns(layout, samples, features, value, is_oriented)
+        elif layout is LONG[-1] and file.choice is None and _is_crossed(file, samples[0], features[0]):
+            raise InputError(
+                f"{file} has a row for each {file.names[samples[0]]!r} and {file.names[features[0]]!r}, but no one "
+                f"column of values among {examples(file.names, 12)}. Name it, as {file}:COLUMN."
+            )
     return None
+
+
+def _repeats(file: TableFile, sample: int, feature: int) -> bool:
+    """Whether a sample comes again or, as when a long table is sorted by feature, the first rows have one feature."""
+    names = file.first_cells(sample)
+    return len(set(names)) < len(names) or len(set(file.first_cells(feature))) == 1 < len(names)
+
+
+def _is_crossed(file: TableFile, sample: int, feature: int) -> bool:
+    """Whether samples come several times, and each time with another feature."""
+    pairs = set(zip(file.first_cells(sample), file.first_cells(feature), strict=True))
+    return file.holds_text(feature) and len(pairs) >= 1.5 * len(set(file.first_cells(sample)))
 
 
 def read_long(file: TableFile, columns: LongColumns, dtype: DTypeLike) -> dict[str, RawBlock]:
@@ -65,10 +85,11 @@ def read_long(file: TableFile, columns: LongColumns, dtype: DTypeLike) -> dict[s
         pairs = account.without(pairs, pairs["feature"].isin(UNASSIGNED), "of unassigned reads")
         pairs = account.without(pairs, pairs.duplicated(), "that repeat another")
         tables = {view: _pivot(rows, dtype).T for view, rows in pairs.groupby("view")}
+    transposed = False if columns.is_oriented else None
     direction = low_is_sensitive(file.names[columns.value])
     for table in tables.values():
         account.close(table).attrs.update({} if direction is None else {"low_is_sensitive": direction})
-    return {view: RawBlock(table, str(file), other_ids=other_ids) for view, table in tables.items()}
+    return {view: RawBlock(table, str(file), transposed, other_ids=other_ids) for view, table in tables.items()}
 
 
 @noted
@@ -193,4 +214,4 @@ def _pivot(pairs: pd.DataFrame, dtype: DTypeLike) -> pd.DataFrame:
     plan("A long table", memory=8.0 * len(features) * len(samples))
     matrix = np.full((len(features), len(samples)), np.nan, dtype)
     matrix[rows, columns] = values
-    return pd.DataFrame(matrix, features, samples.rename("sample"), copy=False)
+    return pd.DataFrame(matrix, features, samples, copy=False)

@@ -88,7 +88,8 @@ def _find_parts(file: TableFile, layout: WideLayout, for_genes: bool) -> _Parts:
     if not keys[first] and (FEATURE_HEADING.fullmatch(keys[first + 1]) or SAMPLE_HEADING.fullmatch(keys[first + 1])):
         first += 1  # R and pandas put row numbers, with no header, before the names.
     wanted = np.arange(len(file.names)) > first
-    by_feature = bool(layout.features or _heads_features(keys[first:], file.holds_text(first + 1)))
+    names_files = without_file_parts(file.names[-1]) != file.names[-1]
+    by_feature = bool(layout.features or names_files or _heads_features(keys[first:], file.holds_text(first + 1)))
     if by_feature:
         notes = [describes_features(name) or bool(re.fullmatch(layout.notes, column_key(name))) for name in file.names]
         wanted &= ~(np.array(notes) & (np.array(file.names) != ""))
@@ -197,8 +198,8 @@ def _row_names(index: pd.Index, layout: WideLayout, for_genes: bool) -> pd.Index
 
 
 def _without_bam_paths(columns: pd.Index) -> pd.Index:
-    """featureCounts and HTSeq name each sample by the path of its alignments."""
-    if not columns[:3].str.contains(r"\.(?:bam|sam|cram)$").any():
+    """featureCounts, HTSeq and RSEM name each sample by the path of its file."""
+    if all(without_file_parts(name) == name for name in columns[:3]):
         return columns
     for names in (map(without_file_parts, columns), (["", *name.split("/")][-2] for name in columns)):
         if (short := pd.Index(list(names))).is_unique and "" not in short:

@@ -16,14 +16,16 @@ from oncofactor.errors import InputError
 from oncofactor.io.files import PathLike
 from oncofactor.io.tables.layout import RowRule, TableFile, open_table, tidy
 from oncofactor.io.tables.matrices import TOTAL, first_column, read_numbers
-from oncofactor.notes import logger, noted
+from oncofactor.notes import noted
 from oncofactor.runtime.limits import plan
 from oncofactor.tables.accounts import RowAccount
 from oncofactor.tables.columns import column_key
 from oncofactor.tables.numbers import NUMBER, as_numbers
 from oncofactor.tables.samples import PATIENT_COLUMN, SAMPLE_COLUMN
 
-log = logger(__name__)
+_HEADING = re.compile(
+    r"id$|name|code|line|model|specimen|tumou?r|mouse|animal|organoid|gene|run|library", re.IGNORECASE
+)
 
 
 class TextBatch(NamedTuple):
@@ -128,7 +130,7 @@ def require_header(file: TableFile) -> None:
     alike = re.search(r"\d", head) and 2 * shapes.count(re.sub(r"\d+", "0", head)) > len(shapes)
     others = list(enumerate(file.names))[at + 1 :]
     recurring = [name in file.first_cells(position) for position, name in others[:50] if not NUMBER.fullmatch(name)]
-    named = not head or _names_samples(head) or column_key(head).endswith(("id", "name"))
+    named = head == head.lower() or _names_samples(head) or _HEADING.search(head)
     if (alike or (recurring and all(recurring) and not named)) and head not in file.first_cells(at):
         raise InputError(
             f"{file} starts with the sample {head!r}, so it has no header. Add a row that names the columns."
