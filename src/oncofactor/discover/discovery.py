@@ -186,8 +186,8 @@ def discover_biomarkers(study: Study, *, seed: int = 0) -> Discovery:
 
 def _of_programmes(module_genes: dict[str, list[str]], summary: pd.DataFrame) -> dict[str, list[str]]:
     """Less the modules that set no group of samples apart. Artefacts and noise have no genes here already."""
-    verdicts = summary.get("verdict", {})
-    if left := [module for module in module_genes if verdicts.get(module) in NO_PROGRAMME]:
+    verdicts = summary["verdict"]
+    if left := [module for module in module_genes if verdicts[module] in NO_PROGRAMME]:
         log.info("A module of the baseline or of one sample gets no candidates: %s.", examples(left, 12))
     return {module: genes for module, genes in module_genes.items() if module not in left}
 

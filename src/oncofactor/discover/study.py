@@ -104,7 +104,7 @@ class Study:
     """
 
     blocks: Mapping[str, pd.DataFrame]
-    k: int
+    k: int | None
     network: Any
     gene_sets: Mapping[str, Any] = field(default_factory=dict)
     title: str = "Biomarker discovery"

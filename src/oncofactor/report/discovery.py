@@ -129,7 +129,7 @@ def _add_modules(page: Page, result: Discovery, survival: pd.DataFrame) -> None:
     modules = result.modules
     types = result.module_types.groupby("module")["cancer_type"].agg("; ".join)
     table = modules.summary.join(types).join(result.leaders().set_index("module")["gene"])
-    show = [name for name in ("name", "verdict", "cancer_type", "gene", "samples", "features") if name in table]
+    show = ["name", "verdict", "cancer_type", "gene", "samples", "features"]
     members = modules.members.groupby("module")["feature"].agg(lambda names: " ".join(map(str, names)))
     page.section("Modules", modules.describe().partition("\n")[0])
     page.table(table, name="module_overview", show=show, keywords=members.reindex(table.index, fill_value=""), rows=10)

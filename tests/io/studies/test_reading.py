@@ -43,7 +43,7 @@ def test_cancer_types_from_a_block(original):
     ("old", "new", "message"),
     [
         ("k = 4", "k = 4.5", "'k' must be a whole number"),
-        ("k = 4", "restarts = 2", "needs 'k'"),
+        ('cancer_type = "Lymphoma"', "", "needs 'cancer_type'"),
         ("k = 4", "k = four", "not valid TOML.*line 10"),
         ("[[cohorts]]", "[cohorts]", r"\[\[cohorts\]\] in double brackets"),
         ("[[cohorts]]", "[[cohort]]", "Did you mean 'cohorts'"),
@@ -70,4 +70,8 @@ def test_any_value_is_read_or_refused(original, line, value):
     lines = [text for text in original.read_text().splitlines() if " = " in text]
     old = lines[line % len(lines)]
     with suppress(InputError):
-        assert read_study(changed(original, old, f"{old.partition(' = ')[0]} = {value}" if value else "")).k
+        assert read_study(changed(original, old, f"{old.partition(' = ')[0]} = {value}" if value else "")).blocks
+
+
+def test_the_number_of_modules_may_be_left_to_the_fit(original):
+    assert read_study(changed(original, "[modules]\nk = 4", "")).k is None

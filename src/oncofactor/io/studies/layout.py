@@ -63,17 +63,15 @@ _TEXTS = Key("text in quotes, or a list of such", _is_texts)
 LAYOUT = {
     "title": _TEXT,
     "blocks": _required(_mapping('name = "file"', _is_text)),
-    "modules": _required(
-        _table(
-            k=_required(_whole(1, 1000)),
-            restarts=_whole(1, 10_000),
-            scale=_mapping('block = "how"', _is_text),
-            expression=_TEXT,
-            duplicates=_choice("mean", "max", "sum", "first"),
-            id_length=_whole(1, 1000),
-            top=_whole(1, 10**7),
-            transpose=_TEXTS,
-        )
+    "modules": _table(
+        k=_whole(1, 1000),
+        restarts=_whole(1, 10_000),
+        scale=_mapping('block = "how"', _is_text),
+        expression=_TEXT,
+        duplicates=_choice("mean", "max", "sum", "first"),
+        id_length=_whole(1, 1000),
+        top=_whole(1, 10**7),
+        transpose=_TEXTS,
     ),
     "cancer_types": _table(file=_TEXT, columns=_TEXTS, block=_TEXT, groups=_mapping('name = ["type", ...]', _is_texts)),
     "knowledge": _required(

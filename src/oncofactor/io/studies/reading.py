@@ -103,13 +103,13 @@ def _locate_release(screen: dict[str, Any]) -> None:
 
 
 def _read(plan: dict[str, Any]) -> Study:
-    modules, knowledge = plan["modules"], plan["knowledge"]
+    modules, knowledge = plan.get("modules", {}), plan["knowledge"]
     types, candidates = plan.get("cancer_types", {}), plan.get("candidates", {})
     options = _present(modules, "duplicates", "id_length", "top")
     blocks = read_blocks(plan["blocks"], BlockOptions(transpose=_listed(modules.get("transpose", [])), **options))
     return Study(
         blocks=blocks,
-        k=modules["k"],
+        k=modules.get("k"),
         modules=_present(modules, "scale", n_restarts="restarts"),
         expression_block=modules.get("expression"),
         sample_types=_sample_types(types, blocks, modules.get("id_length")) if types else None,
