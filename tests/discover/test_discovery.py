@@ -1,6 +1,7 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -9,6 +10,7 @@ from oncofactor.discover.cancer_types import find_type, module_types, type_membe
 from oncofactor.discover.discovery import discover_biomarkers
 from oncofactor.discover.evidence import KINDS, judge_correlation, judge_network, overall
 from oncofactor.discover.simulation import simulate_study
+from oncofactor.discover.sources import CorrelationSource
 from oncofactor.errors import InputError
 from oncofactor.modules.result import Modules
 
@@ -146,3 +148,14 @@ def test_a_module_that_is_not_a_programme_gives_no_candidates(monkeypatch):
     monkeypatch.setattr(Modules, "tables", judged)
     result = discover_biomarkers(quick(depth=1)[1])
     assert set(result.candidates["module"]) == set(result.module_survival["module"]) == {"M01"}
+
+
+def test_a_gene_that_only_follows_sample_quality_does_not_go_with_a_module():
+    study = simulate_study().study
+    (cohort,) = study.cohorts
+    quality = np.random.default_rng(0).normal(size=cohort.expression.shape[1])
+    cohort = replace(cohort, expression=cohort.expression + quality)
+    source = CorrelationSource(cohort, "Lymphoma", study.names, list(cohort.expression.index))
+    genes = cohort.expression.index[:30]
+    assert cohort.expression.loc[genes].mean().corr(cohort.expression.loc["HUB01"]) > 0.7
+    assert abs(source.mean_of(genes).corr(cohort.expression.loc["HUB01"])) < 0.15

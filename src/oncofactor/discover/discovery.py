@@ -30,7 +30,6 @@ from oncofactor.results import Result
 log = logger(__name__)
 
 LEADERS_DESCRIBED = 5
-PROGNOSTIC_DESCRIBED = 2
 NO_PROGRAMME = ("baseline", "one sample")
 
 
@@ -122,11 +121,15 @@ class Discovery(Result, report="discovery_report"):
             kind = f" ({row['cancer_type'].partition('; ')[0]})" if row["cancer_type"] else ""
             sides = {side: [name for name in KINDS if row[name] == side] for side in (FOR, AGAINST)}
             evidence = "; ".join(f"{side}: {', '.join(names)}" for side, names in sides.items() if names)
-            lines.append(f"{row['module']}{kind}: {row['gene']} ({evidence})")
-        for row in self.prognostic_modules().head(PROGNOSTIC_DESCRIBED).itertuples():
+            doubt = "" if row["module_verdict"] == "reliable" else f"; the module is {row['module_verdict']}"
+            lines.append(f"{row['module']}{kind}: {row['gene']} ({evidence}{doubt})")
+        prognostic = self.prognostic_modules()
+        own = prognostic["own_type"].to_numpy(dtype=bool)
+        for row in prognostic[own].head(LEADERS_DESCRIBED).itertuples():
             ratio = f"hazard ratio {row.hazard_ratio:.2f}, q = {row.q:.2g}"
-            whose = "" if row.own_type else ", which is not a module of that cancer type,"
-            lines.append(f"The score of {row.module}{whose} goes with survival in {row.cohort} ({ratio}).")
+            lines.append(f"The score of {row.module} goes with survival in {row.cohort} ({ratio}).")
+        if others := prognostic.loc[~own, "module"].nunique():
+            lines.append(f"Modules that go with survival in a cohort that is not of their cancer type: {others}.")
         return "\n".join(lines)
 
 
@@ -173,6 +176,7 @@ def discover_biomarkers(study: Study, *, seed: int = 0) -> Discovery:
     examiners.insert(0, sources.NetworkSource(is_calibrated=queries.coexpression is not None))
     evidence = gather_evidence(chosen, examiners, module_genes)
     candidates = rank_candidates(chosen, evidence)
+    candidates["module_verdict"] = candidates["module"].map(modules.summary["verdict"])
     drawn = [extract_subnetwork(regulators, row.gene, row.module) for row in _leaders(candidates).itertuples()]
     evidence = candidates[["module", "gene"]].merge(evidence, on=["module", "gene"])
     cohorts = []

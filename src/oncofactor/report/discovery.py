@@ -13,7 +13,10 @@ from oncofactor.report.biomarkers.sketches import survival_sketch
 from oncofactor.report.biomarkers.survival import forest_figure
 from oncofactor.report.biomarkers.terms import ENRICHMENT
 from oncofactor.report.figures import GREY, PALETTE, label, new_figure, styled
+from oncofactor.report.modules.fit import add_module_views
+from oncofactor.report.modules.terms import MODULES
 from oncofactor.report.page import Page
+from oncofactor.report.terms import Term
 
 ROWS_IN_FIGURE = 30
 PATHWAYS_PER_MODULE = 25
@@ -40,7 +43,9 @@ def discovery_report(result: Discovery) -> Page:
     -------
     Page
     """
-    page = Page(result.title, result.describe(), TERMS)
+    page = Page(
+        result.title, result.describe(), {**TERMS, "module_verdict": MODULES["verdict"]._replace(title="Module is")}
+    )
     facts = {"Modules": result.headline()["k"], "Genes examined": result.candidates["gene"].nunique()}
     page.facts(facts | {f"Data sets with {kind} evidence": _informative(result, kind) for kind in KINDS[1:]})
     _add_candidates(page, result)
@@ -72,7 +77,7 @@ def _add_candidates(page: Page, result: Discovery) -> None:
     if len(leaders := result.leaders()):
         caption = "The candidates that the networks support, up to three of each module, and each kind of evidence."
         page.figure("evidence", partial(evidence_figure, result), caption)
-        show = ["gene", "module", "cancer_type", "score", "evidence_for", "evidence_against"]
+        show = ["gene", "module", "module_verdict", "cancer_type", "score", "evidence_for", "evidence_against"]
         page.table(leaders, "Each module's leading candidate.", name="leaders", show=show, rows=5)
     candidates = result.candidates
     page.table(
@@ -132,8 +137,10 @@ def _add_modules(page: Page, result: Discovery, survival: pd.DataFrame) -> None:
     show = ["name", "verdict", "cancer_type", "gene", "samples", "features"]
     members = modules.members.groupby("module")["feature"].agg(lambda names: " ".join(map(str, names)))
     page.section("Modules", modules.describe().partition("\n")[0])
-    page.table(table, name="module_overview", show=show, keywords=members.reindex(table.index, fill_value=""), rows=10)
-    views = page.views("module", table.index, columns=["module", "query"], titles=types.to_dict())
+    keywords = members.reindex(table.index, fill_value="")
+    terms = {**MODULES, "gene": Term("Leading candidate", "The best one that the networks support.")}
+    page.table(table, name="module_overview", show=show, terms=terms, keywords=keywords, rows=10)
+    views = add_module_views(page, modules, ("module", "query")).text("Cancer types: " + types + ".")
     views.heading("Candidates").table(result.candidates, "module", name="candidates", show=SHOWN)
     if result.pathways is not None:
         rows, name, caption = reported_rows(result.pathways, PATHWAYS_PER_MODULE * modules.k)

@@ -49,8 +49,6 @@ TERMS: Terms = {
     "agreement": Term("Agreement", "Correlation of the score with those genes' mean. Near 1, the module carries over."),
     "hazard_ratio": SURVIVAL["hazard_ratio"],
     "untested": Term("Untested because", "Why survival was not tested; empty if it was."),
-    "samples": Term("Samples", "How many samples are in the module."),
-    "features": Term("Members", "How many genes, mutations, drugs and the like are in it."),
 }
 
 

@@ -14,6 +14,7 @@ from oncofactor.biomarkers.genes import UNRESOLVED
 from oncofactor.report.biomarkers.terms import ENRICHMENT, GENE_COUNTS
 from oncofactor.report.drawing import Drawing
 from oncofactor.report.figures import DIVERGING, GREY, labels, new_figure, styled
+from oncofactor.report.modules.heat import heat_map
 from oncofactor.report.page import Page
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ QUERIES_IN_FIGURE = 40
 _LARGEST_Z = 4
 _CELL = 15
 _LARGEST_EVIDENCE = 10
-_BLUES = np.array([(247, 251, 255), (107, 174, 214), (8, 48, 107)])
+_BLUES = ("#F7FBFF", "#6BAED6", "#08306B")
 
 
 def pathway_report(result: PathwayResult) -> Page:
@@ -200,7 +201,7 @@ def enrichment_map(result: EnrichmentResult) -> Drawing:
     left, top = _room(names), _room(columns)
     across, down = _CELL * len(columns), _CELL * len(names)
     drawing = Drawing(left + across + 120, top + max(down, 130) + 8)
-    drawing.picture(left, top, across, down, _blues(-np.log10(q.to_numpy()) / _LARGEST_EVIDENCE))
+    heat_map(drawing, (left, top, across, down), -np.log10(q.to_numpy()) / _LARGEST_EVIDENCE, _BLUES)
     rows_found, columns_found = np.nonzero(q.to_numpy() <= SIGNIFICANT_Q)
     drawing.dots(left + _CELL * (columns_found + 0.5), top + _CELL * (rows_found + 0.5), "#E69F00", 2.2)
     for place, name in enumerate(names):
@@ -209,16 +210,11 @@ def enrichment_map(result: EnrichmentResult) -> Drawing:
         drawing.text(left + _CELL * place + 11, top - 5, name, angle=90)
     key = left + across + 20
     drawing.text(key, top + 10, "FDR")
-    drawing.picture(key, top + 20, 12, 80, _blues(np.linspace(1, 0, 40)[:, None]))
+    heat_map(drawing, (key, top + 20, 12, 80), np.linspace(1, 0, 33)[:, None], _BLUES)
     for y, text in ((28, f"1e-{_LARGEST_EVIDENCE} or less"), (100, "1"), (122, "within 5%")):
         drawing.text(key + 17, top + y, text, size=10)
     drawing.dots([key + 6], [top + 119], "#E69F00", 2.2)
     return drawing
-
-
-def _blues(shares: np.ndarray) -> np.ndarray:
-    steps = np.linspace(0, 1, len(_BLUES))
-    return np.stack([np.interp(np.nan_to_num(shares), steps, channel) for channel in _BLUES.T], -1).astype(np.uint8)
 
 
 def _room(names: list[str]) -> float:
