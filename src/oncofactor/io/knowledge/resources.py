@@ -9,7 +9,7 @@ from typing import Any
 
 import platformdirs
 
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.io.knowledge.resource_list import RESOURCES, Download
 from oncofactor.notes import logger
 
@@ -108,7 +108,7 @@ def _retrieve(download: Download, url: str, folder: Path, progress: Progress | N
     except requests.HTTPError as error:
         problem = str(error).partition(" for url")[0]
         raise DownloadError(
-            f"{url} answered {problem}. If it has moved, use --mirror or download it by hand"
+            f"{url} answered {problem}. If it has moved, use {option('--mirror')} or download it by hand"
         ) from error
     except requests.RequestException as error:
         problem = type(error).__name__
