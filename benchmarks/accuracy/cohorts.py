@@ -1,6 +1,7 @@
 """Modules on patients' cohorts: `python -m benchmarks.accuracy.cohorts [PART...] [--half design|held-out]`.
 
-The rules and constants were chosen on the `DESIGN` cohorts, BeatAML, CCLE, the whole CLL study, expos and vdxs.
+The rules and constants were chosen on the `DESIGN` cohorts, BeatAML, CCLE, the whole CLL study, expos and vdxs. The
+solver was made steady against one empty cell on cll, gbm and uvm as well.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from oncofactor.io.omics.annotations import read_annotations
 from oncofactor.io.omics.blocks import BlockOptions, read_blocks
 from oncofactor.modules.encoding import most_variable
 from oncofactor.modules.fit import fit_modules
+from oncofactor.modules.moments import correlate_columns
 from oncofactor.modules.project import project_samples
 from oncofactor.modules.rank import rank_modules
 
@@ -76,7 +78,7 @@ def aml_pairs(members):
 
 def least_correlation(first, second):
     """Between the scores of two fits, with their modules paired."""
-    r = np.nan_to_num(np.corrcoef(first.T, second.loc[first.index].T)[: first.shape[1], first.shape[1] :])
+    r = correlate_columns(first.to_numpy(), second.loc[first.index].to_numpy()).r
     return float(r[linear_sum_assignment(r, maximize=True)][first.std() > 0].min())
 
 

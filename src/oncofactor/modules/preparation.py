@@ -15,7 +15,6 @@ from oncofactor.modules.blocks import JoinedBlocks, LabelledBlock
 from oncofactor.modules.moments import Moments, feature_moments, ratio
 from oncofactor.modules.scaling import BlockScaling, block_spans, scale_blocks
 from oncofactor.modules.values.slabs import row_slabs
-from oncofactor.runtime.limits import plan
 from oncofactor.solvers.joint.fit import JointSettings
 from oncofactor.solvers.joint.masked import MaskedData
 
@@ -23,8 +22,6 @@ Weights = Mapping[str, float] | str | None
 
 OVERLAP = 0.55
 _BALANCE = 1 / 3
-# At the peak: the input, the solver's copy, and the factors.
-_COPIES = 2.5
 # One table's ridge, as a share of the largest singular value of noise as strong as its features: when it is complete,
 # and when half of it or more is missing. So light a penalty takes longer to settle.
 _LIGHT_RIDGES, _LIGHT_TOLERANCE = (0.03, 0.2), 1e-6
@@ -116,8 +113,6 @@ def prepare_blocks(
     """Join, scale and weigh `blocks`. `weights` is "equal", or gives those of some blocks in place of the default."""
     if isinstance(weights, str) and weights != "equal":
         raise InputError(f"weights is {weights!r}. Give 'equal', or a number for each block that it names.")
-    if isinstance(blocks, Mapping):
-        plan("Finding modules", memory=4.0 * _COPIES * sum(np.size(table) for table in blocks.values()))
     joined, scaled, scalings = scale_blocks(blocks, scale, batch)
     variances = {name: _variances(block, scalings[name]) for name, block in scaled.blocks.items()}
     totals = np.array([each.sum() for each in variances.values()])

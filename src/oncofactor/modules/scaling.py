@@ -2,44 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from oncofactor.arrays import Doubles, Floats, Integers
-from oncofactor.errors import InputError, examples, option
-from oncofactor.modules.blocks import JoinedBlocks, LabelledBlock, join_blocks
+from oncofactor.arrays import Doubles, Floats
+from oncofactor.errors import InputError, examples
+from oncofactor.modules.blocks import JoinedBlocks, join_blocks
 from oncofactor.modules.values.batches import align_batches, number_batches
-from oncofactor.modules.values.screening import count_copies, is_discrete, stray_samples, without_codes
+from oncofactor.modules.values.methods import METHODS, check_method, choose_units, refuse_strays
+from oncofactor.modules.values.screening import count_copies, is_discrete, without_codes
 from oncofactor.modules.values.slabs import column_spread, row_slabs
-from oncofactor.modules.values.units import Units, dose_units, learn_units, looks_linear
+from oncofactor.modules.values.units import Units
 from oncofactor.notes import logger
+from oncofactor.runtime.limits import plan
 
 log = logger(__name__)
 
-METHODS = {
-    "minmax": "minmax",
-    "ic50": "ic50",
-    "reversed": "reversed",
-    "none": "none",
-    "log": "minmax",
-    "counts": "minmax",
-    "log-ic50": "ic50",
-    "linear-ic50": "ic50",
-}
-"""What can be asked for, and how the values are scaled once they have their `Units`."""
-
-_LOW_MEANS_SENSITIVE = re.compile(
-    r"ic[-_ .]?50|(?<![a-z])(ln|log|p)?(ec|gi|gr|ac|lc|ld|ed)[-_ .]?50(?!\d)"
-    r"|viabilit|auc(?![a-z])|(?<![a-z])auc(?![kt])",
-    re.IGNORECASE,
-)
+# What a fit holds beside its input, over the size of the solver's copy.
+_FIT_OVER_COPY = 1.7
 # New data with more than this share of cells over half a range outside the old are in other units.
 _MOST_FAR_OUTSIDE = 0.25
 
@@ -136,14 +121,16 @@ def scale_blocks(
     joined, scale = mask_codes(join_blocks(blocks, quiet=quiet)), scale or {}
     if unknown := [name for name in scale if name not in joined.blocks]:
         raise InputError(f"There is a scale for {examples(unknown)}, but the blocks are {examples(joined.blocks, 20)}.")
+    sizes = [(block.values.nbytes, 4 * block.values.size) for block in joined.blocks.values()]
+    plan("Finding modules", memory=sum(given + _FIT_OVER_COPY * min(given, single) for given, single in sizes))
     batches = None if batch is None else number_batches(batch, joined.samples)
     given, scaled, scalings = dict(joined.blocks), {}, {}
     for name, block in joined.blocks.items():
-        table, how = blocks[name], _check_method(name, blocks[name], scale.get(name))
+        table, how = blocks[name], check_method(name, blocks[name], scale.get(name))
         own = None if batches is None or is_discrete(block.values) else batches[block.samples]
         if how != "none":
-            _refuse_strays(name, block, joined.samples, own)
-        units = _choose_units(name, table, block.values, how)
+            refuse_strays(name, block, joined.samples, own)
+        units = choose_units(name, table, block.values, how)
         logs = units.apply(block.values, units.libraries_of(table))
         if own is not None:
             logs = _keep_bounds(align_batches(name, logs, own), logs, how)
@@ -212,60 +199,6 @@ def check_range(name: str, logs: NDArray[Any], scaling: BlockScaling) -> None:
             f"model saw. It runs from {np.nanmin(logs):.3g} to {np.nanmax(logs):.3g}, and the model's data from "
             f"{np.nanmin(low):.3g} to {np.nanmax(high):.3g}. Give the same units and normalisation, or leave it out."
         )
-
-
-def _check_method(name: str, table: pd.DataFrame, how: str | None) -> str | None:
-    if how is not None and how not in METHODS:
-        raise InputError(f"The scale of block {name!r} is {how!r}. Give one of {', '.join(METHODS)}.")
-    if how is None and "low_is_sensitive" in table.attrs:  # A reader saw what the values are.
-        if not table.attrs["low_is_sensitive"]:
-            return None
-        log.info("Block %r is a drug response in which low means sensitive, so it is reversed (ic50).", name)
-        return "ic50"
-    labels = (str(name), PurePath(str(table.attrs.get("source", ""))).name)
-    in_columns = all(_LOW_MEANS_SENSITIVE.search(str(column)) for column in table.columns[:20])
-    if how is None and (in_columns or any(map(_LOW_MEANS_SENSITIVE.search, labels))):
-        raise InputError(
-            f"Block {name!r} looks like a drug response in which low means sensitive, so unscaled it would list the "
-            f"drugs that a module resists. Give {_scale_option(name, 'ic50')} to reverse it, or, if high already means "
-            f"sensitive, {_scale_option(name, 'minmax')}."
-        )
-    return how
-
-
-def _scale_option(name: str, how: str) -> str:
-    return option(f"--scale {name}={how}", f'scale={{"{name}": "{how}"}}')
-
-
-def _refuse_strays(name: str, block: LabelledBlock, samples: pd.Index, batches: Integers | None) -> None:
-    linear = looks_linear(block.values)
-    groups: list[Any] = [slice(None)] if batches is None or linear else [batches == each for each in np.unique(batches)]
-    for rows in groups:
-        values = block.values[rows]
-        stray = stray_samples(values, linear=linear)
-        if stray.any() or (not linear and batches is not None and looks_linear(values)):
-            odd = stray if stray.any() else np.ones(len(values), bool)
-            usual, named = np.nanmedian(np.fmax.reduce(block.values, axis=1)), samples[block.samples[rows][odd]]
-            raise InputError(
-                f"Block {name!r} has samples on another scale than the rest: {examples(named)}. They run from "
-                f"{np.nanmin(values[odd]):.3g} to {np.nanmax(values[odd]):.3g}, while a typical sample reaches "
-                f"{usual:.3g}. Give all samples as logarithms or none, in the same units, or leave these out."
-            )
-
-
-def _choose_units(name: str, table: pd.DataFrame, values: NDArray[Any], how: str | None) -> Units:
-    if how in ("log", "counts", "log-ic50") and not np.nanmin(values) >= 0 < np.nanmax(values):
-        raise InputError(f"Block {name!r} has negative values or only zeros, so no logarithm. Give it another scale.")
-    units = Units()
-    if how in (None, "log", "counts"):
-        units = learn_units(table, values, counts=None if how is None else how == "counts")
-    elif how in ("ic50", "log-ic50"):
-        units = dose_units(values, always=how == "log-ic50")
-    if units.offset is not None and how in (None, "ic50"):
-        kind = "linear values, which are" if units.shares is None else "counts or TPM, which are normalised and"
-        plain = _scale_option(name, "linear-ic50" if how else "minmax")
-        log.info("Block %r holds %s logged; %s would keep them as they are.", name, kind, plain)
-    return units
 
 
 def _keep_bounds(aligned: NDArray[np.float32], given: NDArray[Any], how: str | None) -> NDArray[np.float32]:

@@ -27,12 +27,10 @@ FEWEST_FOR_A_SHIFT = 10
 
 # All in standard deviations of the model's features. See `_measure_shift`.
 _MOST_UNEXPLAINED = 0.6
-# A smaller shift is a platform's too, if this much of it is unexplained.
-_LEAST_UNEXPLAINED, _MOSTLY = 0.45, 0.7
-# So is an offset of this size, if it accounts for most of what the modules do not.
+# In a wide block, an offset of this size is a platform's too, if it accounts for most of what the modules do not.
 _LEAST_OFFSET, _OFFSET_SHARE = 0.3, 0.5
 _SPREADS = (1 / 3, 1.75)
-_FEATURES_PER_MODULE, _FEWEST_FOR_AN_OFFSET = 2, 50
+_FEATURES_PER_MODULE, _WIDE = 2, 50
 
 
 class NewCohort(NamedTuple):
@@ -156,11 +154,9 @@ def _measure_shift(logs: NDArray[Any], mean: Floats, deviation: Floats, loadings
     weights, rest = _regress(np.column_stack([basis, 1 / unit]), gaps)
     shift, unexplained = np.sqrt(np.maximum([np.mean(gaps**2) - chance, left - chance], 0)).tolist()
     offset, spread = float(weights[-1] / np.median(unit)), float(np.median(spreads))
-    foreign = (
-        unexplained > min(_MOST_UNEXPLAINED, max(_LEAST_UNEXPLAINED, _MOSTLY * shift))
-        or (abs(offset) > _LEAST_OFFSET and len(used) >= _FEWEST_FOR_AN_OFFSET and rest < (1 - _OFFSET_SHARE) * left)
-        or not _SPREADS[0] < spread < _SPREADS[1]
-    )
+    raised = abs(offset) > _LEAST_OFFSET and rest < (1 - _OFFSET_SHARE) * left
+    stretched = not _SPREADS[0] < spread < _SPREADS[1]
+    foreign = unexplained > _MOST_UNEXPLAINED or (len(used) >= _WIDE and (raised or stretched))
     return Shift(shift, unexplained, offset, spread, bool(foreign))
 
 
