@@ -28,7 +28,8 @@ class LongSide(NamedTuple):
     order: Integers
     """The lines in an order that their values decide, so that a sketch does not depend on the order of the input."""
     variation: Doubles
-    """Each line's sum of squares about its mean in each panel."""
+    """Each line's sum of squares about its mean in each panel, to the nearest power of two, so that one changed cell
+    seldom changes a sketch."""
 
     def sketch_size(self, k: int) -> int:
         """The lines in a sketch for rank `k`, or 0 if it would save too little."""
@@ -71,7 +72,7 @@ def find_long_side(data: MaskedData, sample_order: Integers) -> LongSide | None:
         measured = np.maximum(values.shape[1] - missing.sum(axis=1), 1)
         variation[_lines(panel, transposed)] += squares - values.sum(axis=1, dtype=np.float64) ** 2 / measured
     order = order_lines(data, transposed=True) if transposed else sample_order
-    return LongSide(transposed, order, np.maximum(variation, 0))
+    return LongSide(transposed, order, np.exp2(np.round(np.log2(np.maximum(variation, 1e-30)))) * (variation > 0))
 
 
 def draw_sketch(data: MaskedData, side: LongSide, size: int, seed: int) -> MaskedData:
