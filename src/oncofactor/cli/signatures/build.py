@@ -15,7 +15,7 @@ from oncofactor.cli.options import NAMES
 def command(job: Job, folder: Path, hold_out: list[str] | None, restarts: int, seed: int) -> None:
     """Remake the built-in tumour model from public data.
 
-    FOLDER holds the knockouts, genomes and exomes that the model card lists. `signatures predict --model` takes the
+    FOLDER holds the knockouts and labelled tumours that the model card lists. `signatures predict --model` takes the
     result.
     """
     from oncofactor.io.signatures.tumour_cohort import cohort_files, read_tumour_cohort

@@ -9,150 +9,247 @@ from scipy.special import expit
 from oncofactor.arrays import Flags, Floats
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.signatures.supervised.labelled import NO_CALL
-from oncofactor.signatures.tumours import evidence
-from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours
-from oncofactor.signatures.tumours.fitting import TumourFit, fit_cosines, fit_tumours
-from oncofactor.signatures.tumours.model import BURDEN_TERMS, STATUSES, TumourModel
+from oncofactor.signatures.tumours.artefacts import INDELS_ALONE, READINGS, Screening, screen_tumours
+from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels
+from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
+from oncofactor.signatures.tumours.inputs import Samples
+from oncofactor.signatures.tumours.model import STATUSES, Rule, TumourModel
+from oncofactor.signatures.tumours.panels import HYPERMUTATED, SMALLEST_PANEL, looks_like_temozolomide
+from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT, Facts, give_reasons
+from oncofactor.signatures.tumours.weighing import (
+    SMALL_PARTS,
+    Weighed,
+    share_of,
+    weigh_catalogues,
+    weigh_panels,
+    weigh_structure,
+)
 
-DEFICIENT, PROFICIENT = "deficient", "proficient"
 MIN_COSINE = 0.85
-FEW_MUTATIONS = 500
-POLE_NOTE = "POLE-like spectrum"
+TOO_FEW = "too few mutations"
+
+_ROWS_PER_CHUNK = 2048
+_FEWEST_INDELS_ALONE = 50
+_FEWEST_BESIDE_STRUCTURE = 5
+# Inherited variants can also mimic a deficiency, so beside them that call needs this probability.
+_SURE = 0.9
+
+Objections = dict[str, Flags]
+"""Reasons for no call, each with the tumours that it holds for. The first that holds is given."""
 
 
-class Rule(NamedTuple):
-    """When a status is called.
+class _Case(NamedTuple):
+    """Some tumours, with what is known of them before any status is weighed."""
 
-    Attributes:
-        deficient: The least probability for that call.
-        proficient: The probability under which that call is made...
-        doubt: ...unless it would reach this if the tumour had as many mutations as deficient ones do. The first
-            value is for a tumour with under `FEW_MUTATIONS`.
-        fewest: The fewest substitutions for any call, in an exome and in a genome.
-    """
-
-    deficient: float
-    proficient: float
-    doubt: tuple[float, float]
-    fewest: tuple[int, int]
+    samples: Samples
+    screening: Screening
+    cosines: Floats
+    fewest: int
 
 
-RULES = {"MMRd": Rule(0.5, 0.35, (0.8, 0.8), (5, 50)), "HRd": Rule(0.7, 0.35, (0.05, 0.35), (80, 80))}
+class _Verdict(NamedTuple):
+    """Each tumour's status, and why there is no call."""
 
-_ROWS_PER_CHUNK = 1024
-_INDEL_NAMES = {"MMRd": "deletions at repeats", "HRd": "deletions at microhomology"}
+    states: np.ndarray
+    why: np.ndarray
 
 
-def call_statuses(model: TumourModel, tumours: Tumours, fewest: int) -> TumourFit:
+def call_statuses(model: TumourModel, samples: Samples, fewest: int = 0) -> TumourFit:
     """Call MMR and HR status, on no fewer than `fewest` substitutions."""
 
     def call(start: int) -> tuple[Floats, pd.DataFrame, pd.DataFrame]:
-        some = tumours.take(slice(start, start + _ROWS_PER_CHUNK))
-        exposures, _ = fit_tumours(some.counts, some.exome, model.signatures.to_numpy())
-        return exposures, *_call(model, some, exposures, fewest)
+        return _call(model, samples.take(slice(start, start + _ROWS_PER_CHUNK)), fewest)
 
-    exposures, calls, grounds = zip(*run_parallel(call, range(0, len(tumours.counts), _ROWS_PER_CHUNK)), strict=True)
+    starts = range(0, len(samples.assays), _ROWS_PER_CHUNK)
+    exposures, calls, grounds = zip(*run_parallel(call, starts), strict=True)
     return TumourFit(model.signatures, model.meanings, np.concatenate(exposures), pd.concat(calls), pd.concat(grounds))
 
 
-def unfit_for_calls(tumours: Tumours, fewest: np.ndarray, cosines: Floats) -> dict[str, Flags]:
-    """The reasons for no call that hold for any model, each with its tumours; `fewest` is for exomes and genomes."""
+def unfit_for_calls(tumours: Tumours, fewest: np.ndarray, cosines: Floats) -> Objections:
+    """The objections that hold for any model; `fewest` is for exomes and genomes."""
     totals = tumours.counts.sum(axis=1)
     return {
         "no mutations": totals == 0,
-        "too few mutations": totals < np.where(tumours.exome, *fewest),
+        TOO_FEW: totals < np.where(tumours.exome, *fewest),
         f"poor fit, with a cosine below {MIN_COSINE}": cosines < MIN_COSINE,
     }
 
 
-def _call(model: TumourModel, tumours: Tumours, exposures: Floats, fewest: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The tables of calls and of evidence."""
-    totals, pole = tumours.counts.sum(axis=1), evidence.looks_like_pole(tumours)
-    cosines = fit_cosines(tumours.counts, tumours.exome, model.signatures.to_numpy(), exposures)
-    likelihoods = evidence.reference_likelihoods(tumours, model.references.to_numpy(np.float64))
-    repair_shares = {
-        process: np.einsum("nk,k->n", exposures, (model.meanings["process"] == process).to_numpy(np.float64))
-        / np.maximum(totals, 1)
-        for process in (*STATUSES, "BERd")
-    }
-    weighed = {status: _weigh(model, status, tumours, exposures, likelihoods) for status in STATUSES}
-    states: dict[str, np.ndarray] = {}
-    for status, parts in weighed.items():
-        hidden = {}
-        if status == "HRd":
-            hidden = {
-                "MMR deficiency hides its marks": states["MMRd"] == DEFICIENT,
-                "POLE mutations hide its marks": pole,
-            }
-        obstacles = unfit_for_calls(tumours, np.maximum(RULES[status].fewest, fewest), cosines) | hidden
-        states[status], why = _decide(RULES[status], totals, parts, obstacles)
-        parts["reason"] = np.where(
-            why != "", why, _grounds(status, tumours, repair_shares[status], parts["typical_indels"])
-        )
-    mmr, hr = states.values()
-    said = zip(mmr, weighed["MMRd"]["reason"], hr, weighed["HRd"]["reason"], pole.tolist(), strict=True)
-    calls = {
-        "call": np.select(
-            [mmr == DEFICIENT, hr == DEFICIENT, (mmr == PROFICIENT) & (hr == PROFICIENT)], [*STATUSES, "none"], NO_CALL
-        ),
-        "reason": ["MMR {}: {}. HR {}: {}.".format(*words) + f" {POLE_NOTE}." * flagged for *words, flagged in said],
-        **{f"p_{status}": weighed[status].pop("p") for status in STATUSES},
-        **{f"status_{status}": states[status] for status in STATUSES},
-        "flags": np.where(pole, "POLE", ""),
-        **{f"share_{process}": share for process, share in repair_shares.items()},
-        "n_indels": np.rint(tumours.indels.sum(axis=1)).astype(np.int64),
-        "cosine": np.where(totals > 0, cosines, np.nan),
-    }
-    grounds = {f"{status}_{name}": column for status, parts in weighed.items() for name, column in parts.items()}
-    return pd.DataFrame(calls), pd.DataFrame(grounds)
-
-
-def _weigh(
-    model: TumourModel, status: str, tumours: Tumours, exposures: Floats, likelihoods: Floats
-) -> dict[str, np.ndarray]:
-    """What the spectrum, the burden and the indels add to the log odds, and the probabilities that follow."""
-    weights, baseline = model.weights[status].to_numpy(), model.count_weights[status].to_numpy()
-    alike = evidence.resemblance(likelihoods, model.reference_labels, status)
-    repair = (model.meanings["process"] == status).to_numpy()
-    terms = evidence.spectrum_terms(tumours, alike, exposures, model.signatures.to_numpy(), repair)
-    spectrum = weights[0] + (terms * weights[1 : -len(BURDEN_TERMS)]).sum(axis=1)
-    counted = evidence.burden_terms(tumours, status)
-    burden = (counted * weights[-len(BURDEN_TERMS) :]).sum(axis=1)
-    unhindered = spectrum + np.maximum(burden, 0)
-    indels, indels_unhindered = (
-        (evidence.indel_terms(tumours, status, odds) * model.indel_weights[status].to_numpy()).sum(axis=1)
-        for odds in (spectrum + burden, unhindered)
+def _call(model: TumourModel, samples: Samples, fewest: int) -> tuple[Floats, pd.DataFrame, pd.DataFrame]:
+    """The exposures, and the tables of calls and of evidence."""
+    tumours = samples.tumours
+    exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
+    screening = _screen(model, samples)
+    weighed, cosines = weigh_catalogues(model, tumours, screening.readings, exposures)
+    case = _Case(samples, screening, cosines, fewest)
+    mmr = _mismatch_repair(model, case, weighed["MMRd"])
+    hr = _recombination(model, case, weighed["HRd"], mmr.states == DEFICIENT)
+    verdicts = dict(zip(STATUSES, (mmr, hr), strict=True))
+    grounds = {status: _grounds(status, case, weighed[status], verdicts[status]) for status in STATUSES}
+    said = zip(
+        mmr.states, grounds["MMRd"]["reason"], hr.states, grounds["HRd"]["reason"], screening.sentences(), strict=True
     )
+    found = [mmr.states == DEFICIENT, hr.states == DEFICIENT]
+    calls = {
+        "n_mutations": np.rint(samples.panels.substitutions.sum(axis=1)).astype(np.int64),
+        "call": np.select(
+            [found[0] & found[1], *found, (mmr.states == PROFICIENT) & (hr.states == PROFICIENT)],
+            ["+".join(STATUSES), *STATUSES, "none"],
+            NO_CALL,
+        ),
+        "reason": ["MMR {}: {}. HR {}: {}.{}".format(*words) for words in said],
+        **{f"p_{status}": expit(weighed[status].log_odds()) for status in STATUSES},
+        **{f"status_{status}": verdicts[status].states for status in STATUSES},
+        "flags": screening.listed(),
+        **{
+            f"share_{process}": share_of((model.meanings["process"] == process).to_numpy(), exposures)
+            for process in (*STATUSES, "BERd")
+        },
+        "n_indels": np.rint(samples.panels.indels.sum(axis=1)).astype(np.int64),
+        "cosine": np.where(tumours.counts.any(axis=1), cosines, np.nan),
+    }
+    columns = {f"{status}_{name}": column for status, parts in grounds.items() for name, column in parts.items()}
+    measures = {
+        "scar_score": samples.structure.tables["scars"][:, -1],
+        "n_rearrangements": samples.structure.tables["SV32"].sum(axis=1),
+    }
+    return exposures, pd.DataFrame(calls), pd.DataFrame(columns | {"reading": screening.readings} | measures)
+
+
+def _screen(model: TumourModel, samples: Samples) -> Screening:
+    readings, flags = screen_tumours(model.screen, samples.tumours)
+    if INDELS_ALONE in model.readings:
+        readings[samples.indels_alone()] = INDELS_ALONE
+    flags["assay"] = np.where(samples.assays == "panel", samples.off_target, flags["assay"])
+    flags["temozolomide"] |= looks_like_temozolomide(samples.panels) & ~samples.tumours.counts.any(axis=1)
+    return Screening(readings, flags)
+
+
+def _spoilt(rule: Rule, case: _Case) -> Objections:
+    """Why the catalogues of small variants can give no call."""
+    samples, alone = case.samples, case.screening.readings == INDELS_ALONE
+    unfit = unfit_for_calls(samples.tumours, np.maximum(rule.fewest, case.fewest), case.cosines)
     return {
-        "p": expit(spectrum + burden + indels),
-        "spectrum": spectrum,
-        "burden": burden,
-        "indels": indels,
-        "typical_indels": np.rint(evidence.count_indels(tumours.indels, PATHWAYS[status].indels)).astype(np.int64),
-        "p_substitutions": expit(spectrum + burden),
-        "p_usual_burden": expit(unhindered + indels_unhindered),
-        "p_count_alone": expit(baseline[0] + (counted * baseline[1:]).sum(axis=1)),
+        "no small variants were given": samples.assays == "",
+        "the assay seems to be another; check it, and a panel's regions": case.screening.flags["assay"],
+        "too few indels, and no substitutions": alone & (samples.tumours.indels.sum(axis=1) < _FEWEST_INDELS_ALONE),
+        **{why: rows & ~alone for why, rows in unfit.items()},
     }
 
 
-def _decide(
-    rule: Rule, totals: Floats, weighed: dict[str, np.ndarray], obstacles: dict[str, Flags]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each tumour's status, and the first reason that there is for no call."""
-    deficient, proficient = weighed["p"] >= rule.deficient, weighed["p"] < rule.proficient
-    doubt = np.where(totals < FEW_MUTATIONS, *rule.doubt)
-    obstacles = obstacles | {
-        "inconclusive evidence": ~deficient & ~proficient,
-        "too few mutations to rule it out": proficient & (weighed["p_usual_burden"] >= doubt),
+def _doubts(rule: Rule, case: _Case, weighed: Weighed) -> Objections:
+    """Why the catalogues of small variants cannot rule a deficiency out."""
+    doubt = np.where(case.samples.tumours.counts.sum(axis=1) < rule.few, *rule.doubt)
+    return {
+        "inherited variants could hide it": case.screening.flags["germline"],
+        "too few mutations to rule it out": weighed.figures["p_usual_burden"] >= doubt,
     }
-    why = np.select(list(obstacles.values()), list(obstacles), "")
-    return np.select([why != "", deficient], [NO_CALL, DEFICIENT], PROFICIENT), why
 
 
-def _grounds(status: str, tumours: Tumours, repair_shares: Floats, typical: np.ndarray) -> list[str]:
-    numbers = (tumours.counts.sum(axis=1), repair_shares, typical, tumours.indels.sum(axis=1))
-    return [
-        f"{share:.0%} of {total:,.0f} substitutions fit {status} signatures"
-        + (f"; {some:,} of {indels:,.0f} indels are {_INDEL_NAMES[status]}" if indels else "")
-        for total, share, some, indels in zip(*(column.tolist() for column in numbers), strict=True)
+def _mismatch_repair(model: TumourModel, case: _Case, weighed: Weighed) -> _Verdict:
+    rule, flags, tumours = model.rules["MMRd"], case.screening.flags, case.samples.tumours
+    weighed.forget(case.samples.assays == "")
+    spoilt, doubts = _spoilt(rule, case), _doubts(rule, case, weighed)
+    slips = count_indels(tumours.indels, PATHWAYS["MMRd"].indels)
+    mimics = {
+        "POLE mutations can mimic it, and no indels confirm it": flags["POLE"]
+        & (slips < rule.in_pole * tumours.counts.sum(axis=1)),
+        "inherited variants can mimic it": flags["germline"] & (expit(weighed.log_odds()) < _SURE),
+    }
+    if (tallied := case.samples.panels.megabases > 0).any():
+        spoilt, doubts, mimics = (
+            {why: rows & ~tallied for why, rows in each.items()} for each in (spoilt, doubts, mimics)
+        )
+        _judge_panels(model, case, weighed, spoilt, doubts)
+    doubts["temozolomide hypermutation mostly follows a loss of MMR that leaves few other marks"] = flags[
+        "temozolomide"
     ]
+    return _decide(rule, weighed, spoilt, doubts, mimics)
+
+
+def _judge_panels(model: TumourModel, case: _Case, weighed: Weighed, spoilt: Objections, doubts: Objections) -> None:
+    """Weigh the panels whose indels are known, and add the objections to their calls."""
+    assert model.panel_weights is not None
+    panels, dense = case.samples.panels, np.zeros(len(case.cosines))
+    tallied, substitutions = panels.megabases > 0, panels.substitutions.sum(axis=1)
+    dense[tallied] = weigh_panels(model.panel_weights, panels.take(tallied), weighed, tallied)
+    spoilt["most mutations lie outside the regions"] = tallied & case.samples.off_target
+    spoilt["no mutations"] |= tallied & ~panels.kinds.any(axis=1)
+    spoilt[TOO_FEW] |= tallied & (substitutions < case.fewest)
+    too_small = (panels.megabases < SMALLEST_PANEL) | (dense >= model.rules["MMRd"].proficient)
+    doubts["the panel is too small to rule it out"] = too_small
+    many = substitutions >= HYPERMUTATED * panels.megabases
+    doubts["many substitutions but no indel, so indels may not have been called"] = many & ~panels.indels.any(axis=1)
+
+
+def _recombination(model: TumourModel, case: _Case, weighed: Weighed, unstable: Flags) -> _Verdict:
+    rule, samples, flags = model.rules["HRd"], case.samples, case.screening.flags
+    totals, on_panel = samples.tumours.counts.sum(axis=1), samples.assays == "panel"
+    spoilt = _spoilt(rule, case) | {
+        "MMR deficiency hides its marks": unstable,
+        "POLE mutations hide its marks": flags["POLE"],
+    }
+    mimics = {"inherited variants can mimic it": flags["germline"] & (expit(weighed.log_odds()) < _SURE)}
+    doubts = _doubts(rule, case, weighed)
+    usable = samples.structure.usable(samples.tumours.exome)
+    usable = {kind: rows for kind, rows in usable.items() if kind in model.structure_weights}
+    telling = _any({kind: rows & samples.structure.telling()[kind] for kind, rows in usable.items()}, len(totals))
+    scant = (totals < _FEWEST_BESIDE_STRUCTURE) & (case.screening.readings != INDELS_ALONE)
+    misleading = _any({why: rows for why, rows in spoilt.items() if why != TOO_FEW}, len(totals)) | scant
+    misleading |= flags["germline"] & (weighed.log_odds() < weighed.prior)
+    weighed.forget((misleading & _any(usable, len(totals))) | (samples.assays == "") | (on_panel & (totals == 0)))
+    weigh_structure(model, samples.structure, usable, weighed)
+    spoilt = {
+        "too few changes of copy number or structure": samples.assays == "",
+        "a panel has too few mutations; give copy-number segments": on_panel,
+    } | spoilt
+    # Copy number or rearrangements answer for a tumour whose small variants cannot.
+    return _decide(
+        rule, weighed, *({why: rows & ~telling for why, rows in each.items()} for each in (spoilt, doubts, mimics))
+    )
+
+
+def _any(groups: dict[str, Flags], n: int) -> Flags:
+    return np.logical_or.reduce([np.zeros(n, dtype=bool), *groups.values()])
+
+
+def _decide(rule: Rule, weighed: Weighed, spoilt: Objections, doubts: Objections, mimics: Objections) -> _Verdict:
+    """`spoilt` withholds any call, `doubts` that of proficiency, and `mimics` that of deficiency."""
+    p = expit(weighed.log_odds())
+    deficient, proficient = p >= rule.deficient, p < rule.proficient
+    objections = [
+        *spoilt.items(),
+        ("inconclusive evidence", ~deficient & ~proficient),
+        *((why, rows & proficient) for why, rows in doubts.items()),
+        *((why, rows & deficient) for why, rows in mimics.items()),
+    ]
+    why = np.select([rows for _, rows in objections], [why for why, _ in objections], "")
+    return _Verdict(np.select([why != "", deficient], [NO_CALL, DEFICIENT], PROFICIENT), why)
+
+
+def _grounds(status: str, case: _Case, weighed: Weighed, verdict: _Verdict) -> dict[str, np.ndarray]:
+    """The status's columns of evidence.tsv."""
+    samples, readings = case.samples, case.screening.readings
+    tallied = (samples.panels.megabases > 0) & (status == "MMRd")
+    typical = count_indels(samples.tumours.indels, PATHWAYS[status].indels)
+    read = np.select(
+        [readings == name for name in READINGS],
+        [(samples.tumours.counts * each.channels()).sum(axis=1) for each in READINGS.values()],
+    )
+    columns = (
+        np.where(np.isnan(weighed.figures["share"]), "", [READINGS[name].words for name in readings]),
+        np.where(tallied, samples.panels.substitutions.sum(axis=1), read),
+        weighed.figures["share"],
+        typical,
+        samples.panels.indels.sum(axis=1),
+        np.where(tallied, samples.panels.megabases, np.nan),
+        samples.structure.tables["scars"][:, -1],
+        samples.structure.tables["SV32"].sum(axis=1),
+    )
+    facts = list(map(Facts._make, zip(*(column.tolist() for column in columns), strict=True)))
+    return {
+        **{part: values for part, values in weighed.parts.items() if status == "HRd" or part in SMALL_PARTS},
+        "typical_indels": np.rint(typical).astype(np.int64),
+        **{name: values for name, values in weighed.figures.items() if name != "share"},
+        "reason": np.where(verdict.why != "", verdict.why, give_reasons(status, verdict.states, weighed, facts)),
+    }

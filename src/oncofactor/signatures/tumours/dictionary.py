@@ -7,10 +7,11 @@ from oncofactor.arrays import Floats
 from oncofactor.notes import muted
 from oncofactor.signatures.channels import SBS96
 from oncofactor.signatures.fitting.extract import extract_signatures
+from oncofactor.signatures.tumours.artefacts import SOURCES, source_spectra
 from oncofactor.signatures.tumours.cohort import TumourCohort
 from oncofactor.signatures.tumours.evidence import POLE_CONTRAST, POLE_EXCESS, looks_like_pole
 from oncofactor.signatures.tumours.fitting import as_genome, in_assay
-from oncofactor.signatures.tumours.model import BACKGROUND
+from oncofactor.signatures.tumours.model import ARTEFACT, BACKGROUND
 from oncofactor.solvers.counts.exposures import fit_exposures
 from oncofactor.solvers.matching import paired_cosines
 from oncofactor.solvers.supervised.fit import shares
@@ -59,7 +60,8 @@ def learn_signatures(cohort: TumourCohort, n_restarts: int, seed: int) -> tuple[
     unstable = usable & (samples["MMRd"] == 1)
     backgrounds = _without_mmr(extract(proficient, N_BACKGROUNDS), cohort, spectra[unstable], spectra[proficient])
     found = extract(unstable & ~pole, N_MMR_SIGNATURES)
-    rebuilt = fit_exposures(_MOST_MUTATIONS * found, backgrounds).exposures @ backgrounds
+    others = np.vstack([backgrounds, source_spectra().loc["CpG"]])
+    rebuilt = fit_exposures(_MOST_MUTATIONS * found, others).exposures @ others
     recombination = _refine(_knockout(cohort, _HR_KNOCKOUTS), spectra[samples["HRd"] == 1], backgrounds)
     rows = {"HRd": ("HRd", "EXO1 and RNF168 knockouts, refined on HR-deficient tumours", recombination)}
     for number, signature in enumerate(found[paired_cosines(found, rebuilt) < _ALREADY_EXPLAINED], 1):
@@ -70,6 +72,8 @@ def learn_signatures(cohort: TumourCohort, n_restarts: int, seed: int) -> tuple[
     tissues = used.groupby(samples["tissue"][proficient].to_numpy()).mean().idxmax()
     for name, tissue, signature in zip(_background_names(backgrounds), tissues, backgrounds, strict=True):
         rows[name] = (BACKGROUND, f"{_commonest(signature)}; strongest in {tissue}", signature)
+    for name, signature in source_spectra().iterrows():
+        rows[str(name)] = (ARTEFACT, SOURCES[str(name)], signature.to_numpy())
     table = pd.DataFrame(rows.values(), pd.Index(rows, name="signature"), ["process", "description", "signature"])
     return pd.DataFrame(shares(np.stack(table.pop("signature").tolist()) + 1e-6), table.index, list(SBS96)), table
 

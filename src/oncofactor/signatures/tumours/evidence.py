@@ -3,6 +3,7 @@
 Training and prediction share these functions. No sum goes through BLAS, so a tumour gets the same bits in any batch.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +16,33 @@ from oncofactor.solvers.supervised.fit import shares
 
 
 class Tumours(NamedTuple):
-    """(n, 96) substitutions, (n, 83) indels with zeros where none are known, and (n,) whether each is an exome."""
+    """The small variants of n tumours.
+
+    Attributes:
+        counts: (n, 96) substitutions.
+        indels: (n, 83), with zeros where none are known.
+        exome: Whether each has the contexts of coding sequence, as a panel does too.
+        coverage: The share of a whole genome's mutations that each could show.
+    """
 
     counts: Floats
     indels: Floats
     exome: Flags
+    coverage: Floats
+
+    @classmethod
+    def of(cls, counts: Floats, indels: Floats, exome: Flags) -> "Tumours":
+        """Genomes and exomes."""
+        return cls(counts, indels, exome, np.where(exome, EXOME_SHARE, 1))
+
+    @classmethod
+    def join(cls, parts: "Iterable[Tumours]") -> "Tumours":
+        """One set after another."""
+        return cls(*(np.concatenate(fields) for fields in zip(*parts, strict=True)))
 
     def take(self, rows: slice | np.ndarray) -> "Tumours":
         """Some of the tumours."""
-        return Tumours(self.counts[rows], self.indels[rows], self.exome[rows])
+        return Tumours(self.counts[rows], self.indels[rows], self.exome[rows], self.coverage[rows])
 
 
 def _indel_channels(pattern: str) -> Flags:
@@ -75,7 +94,7 @@ def reference_likelihoods(tumours: Tumours, references: Floats) -> Floats:
     logs = np.empty((len(tempered), len(references)))
     for is_exome in np.unique(tumours.exome):
         rows = tumours.exome == is_exome
-        logs[rows] = np.einsum("nc,rc->nr", tempered[rows], np.log(in_assay(references, is_exome)))
+        logs[rows] = np.einsum("nc,rc->nr", tempered[rows], np.log(in_assay(references, is_exome) + 1e-300))
     return np.exp(logs - logs.max(axis=1, keepdims=True))
 
 
@@ -106,7 +125,7 @@ def spectrum_terms(tumours: Tumours, alike: Floats, exposures: Floats, signature
 def burden_terms(tumours: Tumours, status: str) -> Floats:
     """(n, 2): `BURDEN_TERMS`. The first is never above 0, and is 0 at the burdens of deficient tumours."""
     low, high = PATHWAYS[status].burdens
-    burden = np.log((tumours.counts.sum(axis=1) + 1) / np.where(tumours.exome, EXOME_SHARE, 1) / low)
+    burden = np.log((tumours.counts.sum(axis=1) + 1) / tumours.coverage / low)
     return np.column_stack([np.minimum(burden, 0), np.clip(burden, 0, np.log(high / low))])
 
 
@@ -133,12 +152,13 @@ def indel_terms(tumours: Tumours, status: str, log_odds: Floats) -> Floats:
     return np.column_stack([odds, odds * trust, count, log_odds * trust])
 
 
-def _substitution_channels(pattern: str) -> Floats:
+def substitution_channels(pattern: str) -> Floats:
+    """(96,) 1 for the channels that match, else 0."""
     return np.asarray(pd.Index(SBS96).str.fullmatch(pattern), dtype=np.float64)
 
 
 # Oxidation and tobacco also make C>A before T, but as much before A, which a failed proofreader does not.
-POLE_CONTRAST = _substitution_channels(r"[AGT]\[C>A\]T|T\[T>G\]T") - _substitution_channels(r"[AGT]\[C>A\]A")
+POLE_CONTRAST = substitution_channels(r"[AGT]\[C>A\]T|T\[T>G\]T") - substitution_channels(r"[AGT]\[C>A\]A")
 POLE_EXCESS = 0.08
 _POLE_MUTATIONS = 100
 

@@ -27,7 +27,7 @@ class TumourFit(NamedTuple):
         signatures: The k fitted, as whole-genome spectra, by channels.
         meanings: The ``process`` and ``description`` of each.
         exposures: (n, k), in mutations.
-        calls: n rows of the columns of predictions.tsv from ``call`` on.
+        calls: n rows of the columns of predictions.tsv but the assay.
         evidence: n rows of what the calls rest on, where there is more to say.
         allowed: (n, k) the signatures that each tumour was fitted with, if not all.
     """

@@ -1,96 +1,32 @@
 """Score samples with the built-in model or a user's: the one call behind `signatures predict`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger, noted
-from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import Assay, sample_assays
 from oncofactor.signatures.channels import CHANNEL_SETS, ID83, SBS96, check_catalogue, complete_sets
-from oncofactor.signatures.supervised.labelled import NO_CALL
+from oncofactor.signatures.spellings import SCARS
 from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, Prediction, predict_samples
-from oncofactor.signatures.tumours.calls import DEFICIENT, PROFICIENT, call_statuses
+from oncofactor.signatures.tumours.calls import call_statuses
 from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.fitting import exposure_intervals
-from oncofactor.signatures.tumours.model import STATUSES, TumourModel, builtin_model
+from oncofactor.signatures.tumours.inputs import Tables, gather_samples
+from oncofactor.signatures.tumours.model import TumourModel, builtin_model
+from oncofactor.signatures.tumours.result import TumourPrediction
+from oncofactor.signatures.tumours.structure import COLUMNS
 from oncofactor.signatures.tumours.transfer import check_transferable, transfer_model
 
 log = logger(__name__)
 
 Catalogues: TypeAlias = pd.DataFrame | Mapping[str, pd.DataFrame]
-
-RESEARCH_ONLY = "For research, not diagnosis."
-
-# Few cohorts of genomes have a median under the first number of substitutions, or of exomes over the second.
-_USUAL_MEDIANS = (400, 2500)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class TumourPrediction(Result, report="tumour_report"):
-    """Calls in tumours, and what they rest on.
-
-    Attributes:
-        predictions: For each tumour: ``n_mutations``, ``call``, ``reason``, ``p_<class>``, ``flags`` and more.
-        exposures: Tumours by signatures, in mutations.
-        evidence: For MMR and HR status, the parts of the log odds and the baselines; None for a user's model.
-        intervals: ``sample``, ``signature``, ``exposure``, ``low``, ``high``, if they were asked for.
-        counts: Tumours by SBS96 channels.
-        signatures: Those fitted, as they look in whole genomes, by channels.
-        meanings: The ``process`` and ``description`` of each signature.
-    """
-
-    predictions: pd.DataFrame
-    exposures: pd.DataFrame
-    evidence: pd.DataFrame | None
-    intervals: pd.DataFrame | None
-    counts: pd.DataFrame
-    signatures: pd.DataFrame
-    meanings: pd.DataFrame
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {
-            "predictions": self.predictions,
-            "exposures": self.exposures,
-            "evidence": self.evidence,
-            "exposure_intervals": self.intervals,
-            "signature_summary": self.meanings,
-        }
-        return {name: table for name, table in tables.items() if table is not None}
-
-    def headline(self) -> dict[str, Any]:
-        table = self.predictions
-        figures = {
-            "n_samples": len(table),
-            "predictor": "backgrounds" if self.evidence is None else "tumour model",
-            "assays": table["assay"].value_counts().to_dict(),
-            "calls": table["call"].value_counts().to_dict(),
-            "n_pole": int((table["flags"] == "POLE").sum()),
-        }
-        for status in STATUSES if self.evidence is not None else ():
-            states = table[f"status_{status}"]
-            figures[f"status_{status}"] = {
-                name: int((states == name).sum()) for name in (DEFICIENT, PROFICIENT, NO_CALL)
-            }
-        return figures
-
-    def describe(self) -> str:
-        def listed(counts: Mapping[str, int]) -> str:
-            return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-
-        figures, size = self.headline(), len(self.predictions)
-        found = [
-            f"{status[:-1]}: {listed(figures[f'status_{status}'])}." for status in STATUSES if self.evidence is not None
-        ]
-        pole = [f"{figures['n_pole']:,} flagged as POLE."] * bool(figures["n_pole"])
-        calls = found or [f"Calls: {listed(figures['calls'])}."]
-        return " ".join([f"Scored {size:,} sample{'s' * (size != 1)}.", *calls, *pole, RESEARCH_ONLY])
 
 
 @noted
@@ -103,56 +39,79 @@ def predict_tumours(
     plain: bool = False,
     control: str | None = None,
     min_mutations: int | None = None,
-    intervals: bool = False,
+    intervals: bool | None = None,
     seed: int = 0,
 ) -> TumourPrediction | Prediction:
     """Call repair deficiencies. A sample gets the same answer alone as in any batch.
 
-    Args:
-        counts: Samples by channels, or such tables by kind, as `oncofactor.io.read_mutations` gives them.
-        model: None for the built-in model of MMR and HR status. A model from `train_signatures` is fitted together
-            with the built-in tumour backgrounds if there is an `assay`, and otherwise goes to `predict_samples`.
-        assay: ``"genome"``, ``"exome"``, or one of them for each sample.
-        indels: Samples by ID83 channels, for a tumour model. A sample that is absent is scored without.
-        plain: Use the paper's predictor with a model from `train_signatures`.
-        control: The class of such a model that stands for no deficiency, if its name does not say so.
-        min_mutations: Make no call on fewer. In tumours it can only raise the limits that the rules have.
-        intervals: Add 95% bootstrap intervals on the exposures.
-        seed: For the intervals.
+    Parameters
+    ----------
+    counts : DataFrame or dict of DataFrame
+        Samples by channels, or tables by kind, as `oncofactor.io.read_mutations` gives them. The built-in model uses
+        whichever of ``SBS96``, ``ID83``, ``CN48``, ``scars`` and ``SV32`` a tumour has. For a panel, read the files
+        with `regions` and ``with_calls=True``.
+    model : SignatureModel or TumourModel, optional
+        By default the built-in model of MMR and HR status. A model from `train_signatures` is fitted together with the
+        built-in tumour backgrounds if there is an `assay`, and otherwise goes to `predict_samples`.
+    assay : str or mapping, optional
+        How the small variants were found: ``"genome"``, ``"exome"``, ``"panel"``, or one of them for each sample.
+    indels : DataFrame, optional
+        Samples by ID83 channels, for a tumour model. A sample that is absent is scored without.
+    plain : bool
+        Use the paper's predictor with a model from `train_signatures`.
+    control : str, optional
+        The class of such a model that stands for no deficiency, if its name does not say so.
+    min_mutations : int, optional
+        Make no call from fewer substitutions. In tumours it can only raise the limits that the rules have.
+    intervals : bool, optional
+        Add 95% bootstrap intervals on the exposures. By default they are added when a report is made of up to 3,000
+        samples that have an assay.
+    seed : int
+        For the intervals.
+
+    Returns
+    -------
+    TumourPrediction or Prediction
+        The second for a model from `train_signatures` with no `assay`, or with `plain`.
     """
     check_route(model, has_assay=assay is not None, plain=plain)
     if not isinstance(counts, pd.DataFrame | Mapping):
         raise InputError("The counts must be a DataFrame of samples by channels, or what `read_mutations` returns.")
-    if isinstance(model, SignatureModel) and (plain or assay is None):
-        if assay is not None:
-            log.warning("The paper's predictor makes no correction for the assay, which is not used.")
-        fewest = MIN_MUTATIONS if min_mutations is None else min_mutations
-        table = _for_channels(counts, model.channels)
-        return predict_samples(model, table, plain=plain, intervals=intervals, min_mutations=fewest, seed=seed)
-    assert assay is not None
-    table = check_catalogue(_for_channels(counts, SBS96), SBS96, counts=True).rename_axis("sample")
-    assays = sample_assays(assay, table.index)
-    if indels is None and not isinstance(model, SignatureModel):
-        indels = _indels_in(counts)
-    tumours = Tumours(
-        np.ascontiguousarray(table), _indels_by_sample(indels, table.index), (assays == "exome").to_numpy()
-    )
-    plan("Scoring", seconds=1e-4 * len(table), memory=6000 * len(table))
     if isinstance(model, SignatureModel):
-        found = transfer_model(model, builtin_model(), tumours, control, min_mutations or 0)
+        if plain or assay is None:
+            if assay is not None:
+                log.warning("The paper's predictor makes no correction for the assay, which is not used.")
+            fewest = MIN_MUTATIONS if min_mutations is None else min_mutations
+            table = _for_channels(counts, model.channels)
+            return predict_samples(
+                model, table, plain=plain, intervals=bool(intervals), min_mutations=fewest, seed=seed
+            )
+        table = check_catalogue(_for_channels(counts, SBS96), SBS96, counts=True).rename_axis("sample")
+        names, assays = table.index, sample_assays(assay, table.index).to_numpy()
+        tumours = Tumours.of(
+            np.ascontiguousarray(table), np.broadcast_to(0.0, (len(table), len(ID83))), assays == "exome"
+        )
+        score = partial(transfer_model, model, builtin_model(), tumours, control)
     else:
-        _check_burdens(tumours)
-        found = call_statuses(model or builtin_model(), tumours, min_mutations or 0)
-    calls = found.calls.set_axis(table.index).assign(assay=assays)
-    calls.insert(0, "n_mutations", np.rint(tumours.counts.sum(axis=1)).astype(np.int64))
+        model = model or builtin_model()
+        names, samples = gather_samples(_tables_for(model, counts, indels), assay)
+        assays, tumours, score = samples.assays, samples.tumours, partial(call_statuses, model, samples)
+        if model.panel_weights is None and (assays == "panel").any():
+            raise InputError(
+                f"This model was made without panels. Leave out {option('--model')} to use the built-in one."
+            )
+    plan("Scoring", seconds=1e-4 * len(names), memory=6000 * len(names))
+    found, table = score(min_mutations or 0), pd.DataFrame(tumours.counts, names, list(SBS96))
+    resample = partial(exposure_intervals, table, tumours.exome, found, seed)
     return TumourPrediction(
-        predictions=calls,
-        exposures=pd.DataFrame(found.exposures, table.index, list(found.signatures.index)),
-        evidence=None if found.evidence is None else found.evidence.set_axis(table.index),
-        intervals=exposure_intervals(table, tumours.exome, found, seed) if intervals else None,
+        predictions=found.calls.set_axis(names).assign(assay=assays),
+        exposures=pd.DataFrame(found.exposures, names, list(found.signatures.index)),
+        evidence=None if found.evidence is None else found.evidence.set_axis(names),
+        intervals=resample() if intervals else None,
         counts=table,
         signatures=found.signatures,
         meanings=found.meanings,
+        _resample=resample if intervals is None else None,
     )
 
 
@@ -166,11 +125,21 @@ def check_route(model: SignatureModel | TumourModel | None, *, has_assay: bool, 
             f"A {type(model).__name__} is not a model of signatures. Give the `model` of a result, or None."
         )
     elif plain:
-        raise InputError("--plain is the paper's predictor. Give it a --model from `signatures train`.")
-    elif not has_assay:
         raise InputError(
-            "The tumour model must know how the samples were sequenced. Add --assay genome or --assay exome."
+            f"{option('--plain')} is the paper's predictor. Give it a {option('--model')} from `signatures train`."
         )
+
+
+def _tables_for(model: TumourModel, counts: Catalogues, indels: pd.DataFrame | None) -> Tables:
+    """The tables by kind, without those that the model has no weights for."""
+    if isinstance(counts, pd.DataFrame):
+        kinds = [*complete_sets(counts.columns), *["scars"] * (set(SCARS) <= set(counts.columns))]
+        counts = dict.fromkeys(kinds or ["SBS96"], counts)
+    unused = [kind for kind in COLUMNS if kind in counts and kind not in model.structure_weights]
+    if unused:
+        log.warning("This model was made without %s, so that input is not used.", " or ".join(unused))
+    tables = {kind: table for kind, table in counts.items() if kind not in unused}
+    return tables if indels is None else tables | {"ID83": indels}
 
 
 def _for_channels(counts: Catalogues, channels: Sequence[str]) -> pd.DataFrame:
@@ -192,35 +161,3 @@ def _for_channels(counts: Catalogues, channels: Sequence[str]) -> pd.DataFrame:
             f"The model needs {' and '.join(kinds)}, and {examples(partial)} lack one. Add or remove them."
         )
     return joined
-
-
-def _indels_in(counts: Catalogues) -> pd.DataFrame | None:
-    if isinstance(counts, pd.DataFrame):
-        return counts if "ID83" in complete_sets(counts.columns) else None
-    return counts.get("ID83")
-
-
-def _indels_by_sample(indels: pd.DataFrame | None, samples: pd.Index) -> np.ndarray:
-    """(n, 83), with zeros, which are no evidence either way, for the samples that `indels` lacks."""
-    if indels is None:
-        return np.broadcast_to(0.0, (len(samples), len(ID83)))
-    table = check_catalogue(indels, ID83, counts=True, name="the table of indels")
-    if not (shared := int(samples.isin(table.index).sum())):
-        raise InputError(
-            f"No sample has both substitutions ({examples(samples, 3)}) and indels ({examples(table.index, 3)}). "
-            "Give them the same names, or leave the indels out."
-        )
-    if shared < len(table):
-        log.info("%d samples have indels but no substitutions, and are not scored.", len(table) - shared)
-    if shared < len(samples):
-        log.info("%d samples have no indel calls, and are scored from substitutions alone.", len(samples) - shared)
-    return np.ascontiguousarray(table.reindex(samples, fill_value=0.0))
-
-
-def _check_burdens(tumours: Tumours) -> None:
-    """Warn of a cohort whose numbers of mutations suggest the other assay."""
-    totals = tumours.counts.sum(axis=1)
-    for name, rows in (("genome", ~tumours.exome), ("exome", tumours.exome)):
-        median = np.median(totals[rows]) if rows.sum() >= 10 else np.nan
-        if median < _USUAL_MEDIANS[0] if name == "genome" else median > _USUAL_MEDIANS[1]:
-            log.warning("A median of %d substitutions is unusual for tumour %ss. Check --assay.", median, name)

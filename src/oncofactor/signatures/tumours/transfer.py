@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.arrays import Flags, Floats
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
 from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.channels import SBS96, channel_set, check_catalogue
 from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, score_counts
-from oncofactor.signatures.tumours.calls import POLE_NOTE, RULES, unfit_for_calls
-from oncofactor.signatures.tumours.evidence import Tumours, looks_like_pole
+from oncofactor.signatures.tumours.artefacts import Screening, screen_tumours
+from oncofactor.signatures.tumours.calls import unfit_for_calls
+from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_cosines, fit_tumours, in_assay
 from oncofactor.signatures.tumours.model import BACKGROUND, STATUSES, TumourModel
 from oncofactor.solvers.supervised.fit import shares
@@ -47,10 +48,11 @@ def transfer_model(
     cosines = fit_cosines(tumours.counts, tumours.exome, signatures.to_numpy(), exposures)
     members = np.array([meanings["process"] == name for name in model.classes], dtype=np.float64)
     thresholds = _thresholds(reference, signatures.to_numpy(), members)[tumours.exome.astype(int)]
-    obstacles = unfit_for_calls(tumours, np.maximum(RULES["MMRd"].fewest, fewest), cosines)
-    calls = _call_classes(
-        model.classes, control, tumours, np.einsum("nk,ck->nc", exposures, members), thresholds, obstacles
-    )
+    obstacles = unfit_for_calls(tumours, np.maximum(reference.rules["MMRd"].fewest, fewest), cosines)
+    totals, mutations = tumours.counts.sum(axis=1), np.einsum("nk,ck->nc", exposures, members)
+    calls = _call_classes(model.classes, control, totals, mutations, thresholds, obstacles)
+    _add_flags(calls, screen_tumours(reference.screen, tumours))
+    calls.insert(0, "n_mutations", np.rint(totals).astype(np.int64))
     calls["cosine"] = np.where(tumours.counts.any(axis=1), cosines, np.nan)
     allowed = np.ones(exposures.shape, dtype=bool)
     if (familiar := _like_training(model, tumours, deviances, fewest)).any():
@@ -68,16 +70,18 @@ def check_transferable(model: SignatureModel) -> None:
     """Refuse a model whose channels the backgrounds do not have."""
     if channel_set(model.channels) != "SBS96":
         raise InputError(
-            f"--assay fits a model together with tumour backgrounds, which have SBS96 channels only, and this model "
-            f"has {len(model.channels)} others ({examples(model.channels, 3)}). Train it on SBS96, or leave out "
-            "--assay if the samples are like its training samples."
+            f"{option('--assay')} fits a model together with tumour backgrounds, which have SBS96 channels only, and "
+            f"this model has {len(model.channels)} others ({examples(model.channels, 3)}). Train it on SBS96, or "
+            f"leave out {option('--assay')} if the samples are like its training samples."
         )
 
 
 def _control_class(model: SignatureModel, control: str | None) -> str:
     """The call for a tumour with only background mutations: no call, if no one class stands for that."""
     if control is not None and control not in model.classes:
-        raise InputError(f"The model has no class {control!r}. Give --control one of {examples(model.classes, 12)}.")
+        raise InputError(
+            f"The model has no class {control!r}. Give {option('--control')} one of {examples(model.classes, 12)}."
+        )
     named = [name for name in model.classes if _CONTROL_NAME.fullmatch(name)] if control is None else [control]
     return named[0] if len(named) == 1 else NO_CALL
 
@@ -92,7 +96,9 @@ def _note_limits(model: SignatureModel, control: str, familiar: Flags) -> None:
         "that of HR deficiency in cell lines does, is seldom found and never ruled out."
     )
     if control == NO_CALL:
-        log.warning("Tumours with only background mutations get no call. Name the class for them with --control.")
+        log.warning(
+            "Tumours with only background mutations get no call. Name the class for them with %s.", option("--control")
+        )
     if unmarked := [name for name in model.classes if name not in {control, *model.meanings["class"]}]:
         log.warning(
             "No signature stands for %s, so no tumour gets that call. Train with a larger k.", examples(unmarked)
@@ -128,13 +134,12 @@ def _thresholds(reference: TumourModel, signatures: Floats, members: Floats) -> 
 def _call_classes(
     classes: list[str],
     control: str,
-    tumours: Tumours,
+    totals: Floats,
     mutations: Floats,
     thresholds: Floats,
     obstacles: dict[str, Flags],
 ) -> pd.DataFrame:
     """The columns of predictions.tsv from ``call`` on, given (n, classes) mutations and thresholds on their shares."""
-    totals, pole = tumours.counts.sum(axis=1), looks_like_pole(tumours)
     odds = (mutations / (totals[:, None] + _HALF_TRUST) / thresholds) ** _STEEPNESS
     odds[:, np.array(classes) == control] = 0
     # The last column is the hypothesis of backgrounds alone, which the control class then takes.
@@ -145,20 +150,22 @@ def _call_classes(
     found = mutations[np.arange(len(best)), best] / np.maximum(totals, 1)
     why = np.select(list(obstacles.values()), list(obstacles), "")
     reasons = [
-        (obstacle or (f"{share:.0%} of the substitutions fit {name} signatures" if stands_out else _ONLY_BACKGROUNDS))
-        + f"; {POLE_NOTE}" * flagged
-        for obstacle, share, name, stands_out, flagged in zip(
-            why.tolist(), found, names, largest, pole.tolist(), strict=True
-        )
+        obstacle or (f"{share:.0%} of the substitutions fit {name} signatures" if stands_out else _ONLY_BACKGROUNDS)
+        for obstacle, share, name, stands_out in zip(why.tolist(), found, names, largest, strict=True)
     ]
     return pd.DataFrame(
         {
             "call": np.where(why != "", NO_CALL, np.where(largest, names, control)),
             "reason": reasons,
             **{f"p_{name}": column for name, column in zip(classes, scores[:, :-1].T, strict=True)},
-            "flags": np.where(pole, "POLE", ""),
         }
     )
+
+
+def _add_flags(calls: pd.DataFrame, screening: Screening) -> None:
+    notes = zip(calls["reason"], screening.sentences(), strict=True)
+    calls["reason"] = [reason + f".{note}" * bool(note) for reason, note in notes]
+    calls["flags"] = screening.listed()
 
 
 def _like_training(model: SignatureModel, tumours: Tumours, deviances: Floats, fewest: int) -> Flags:
@@ -182,5 +189,6 @@ def _own_calls(model: SignatureModel, counts: Floats) -> dict[str, np.ndarray]:
         "call": np.array([*model.classes, NO_CALL], dtype=object)[scores.calls],
         "reason": np.where(scores.calls < 0, scores.reasons, "like the training samples, so called by the model alone"),
         **{f"p_{name}": column for name, column in zip(model.classes, scores.probabilities.T, strict=True)},
+        "flags": np.full(len(counts), ""),
         "cosine": scores.cosines,
     }

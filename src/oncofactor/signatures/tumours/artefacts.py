@@ -1,0 +1,178 @@
+"""What makes a sample unlike the training tumours, how it is found, and what is left to call from.
+
+The spectra follow from chemistry: a rate for each kind of site, times the number of such sites in the genome.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from oncofactor.arrays import Flags, Floats
+from oncofactor.signatures.assay import context_counts
+from oncofactor.signatures.channels import SBS96
+from oncofactor.signatures.spellings import reverse_complement
+from oncofactor.signatures.tumours.evidence import Tumours, looks_like_pole, substitution_channels
+from oncofactor.signatures.tumours.fitting import as_genome
+from oncofactor.solvers.supervised.fit import shares
+
+SOURCES = {
+    "Formalin": "C>T at any cytosine, as fixation makes",
+    "CpG": "C>T at CpG alone, as after loss of MBD4, or in repaired fixed DNA",
+    "Temozolomide": "C>T before C or T, as the drug makes",
+    "Oxidation": "C>A at any cytosine, as damage to DNA in the laboratory makes",
+    "Germline-1": "inherited variants",
+    "Germline-2": "inherited variants at which the reference genome has the mutation",
+    "Germline-3": "the same, at CpG alone",
+}
+# Relative rates. A later pattern overrides an earlier one.
+_RATES = {
+    "Formalin": {"..C>T..": 1.0},
+    "CpG": {"..C>T.G": 1.0},
+    "Temozolomide": {"..C>T..": 0.04, "..C>T.T": 0.4, "..C>T.C": 1.0},
+    "Oxidation": {"..C>A..": 1.0},
+    "Germline-1": {
+        "..C....": 2,
+        "..C...G": 4,
+        "..C>T..": 5.5,
+        "..C>T.G": 110,
+        "..T....": 1.1,
+        "..T>C..": 3.7,
+        "A.T>C..": 8,
+    },
+}
+
+
+class Reading(NamedTuple):
+    """A way to score a tumour: the channels left out, the share of a usual tumour that remains, and the words for it."""
+
+    ignored: str
+    kept: float
+    words: str
+    indels: bool = True
+
+    def channels(self) -> Floats:
+        """(96,) 1 for the channels that are used, else 0."""
+        return 1 - substitution_channels(self.ignored)
+
+    def of(self, tumours: Tumours) -> Tumours:
+        """What is left of the tumours."""
+        counts, indels, exome, coverage = tumours
+        return Tumours(counts * self.channels(), indels * self.indels, exome, coverage * self.kept)
+
+
+WHOLE, INDELS_ALONE = "whole", "indels alone"
+READINGS = {
+    WHOLE: Reading("", 1.0, ""),
+    "transversions": Reading("..(C>T|T>C)..", 0.35, "leaving out C>T, T>C and indels, ", indels=False),
+    "no C>T": Reading("..C>T..", 0.6, "leaving out C>T, "),
+    "no C>A": Reading("..C>A..", 0.85, "leaving out C>A, "),
+    INDELS_ALONE: Reading(".*", 1.0, ""),
+}
+
+
+class Artefact(NamedTuple):
+    """Its flag, the reading that it leaves, and the weights of the sources that it is a mixture of."""
+
+    flag: str
+    reading: str
+    sources: dict[str, float]
+
+
+# A tumour with several is read as the first says.
+ARTEFACTS = {
+    "germline": Artefact("germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.25}),
+    "temozolomide": Artefact("temozolomide", "no C>T", {"Temozolomide": 1}),
+    "FFPE": Artefact("FFPE", "no C>T", {"Formalin": 3, "CpG": 0.4}),
+    "CpG": Artefact("CpG", "no C>T", {"CpG": 3, "Formalin": 0.4}),
+    "oxidation": Artefact("oxidation", "no C>A", {"Oxidation": 1}),
+    "exome": Artefact("assay", WHOLE, {}),
+    "genome": Artefact("assay", WHOLE, {}),
+}
+FLAGS = {
+    "POLE": "POLE-like spectrum",
+    "germline": "Inherited variants seem to be among the mutations",
+    "temozolomide": "Temozolomide-like spectrum",
+    "FFPE": "Formalin-like C>T in excess",
+    "CpG": "C>T at CpG in excess",
+    "oxidation": "C>A in excess, as from oxidised DNA",
+    "assay": "The mutations do not suit the assay given",
+}
+
+SCREEN_TERMS = ("intercept", *SBS96, "burden", "exome", "exome_burden")
+FEWEST_SCREENED = 50
+# Leaving channels out costs little, so a suspicion is enough. A flag can withhold a call, and needs more.
+SUSPECTED, FLAGGED = 0.25, 0.75
+
+
+class Screening(NamedTuple):
+    """For n tumours: the name of each one's reading, and under each of `FLAGS` those who have it."""
+
+    readings: np.ndarray
+    flags: dict[str, Flags]
+
+    def listed(self) -> list[str]:
+        """Each tumour's flags, joined by commas."""
+        return [",".join(name for name, on in zip(self.flags, row, strict=True) if on) for row in self._rows()]
+
+    def sentences(self) -> list[str]:
+        """Each tumour's flags in words, to follow a reason."""
+        return [
+            "".join(f" {FLAGS[name]}." for name, on in zip(self.flags, row, strict=True) if on) for row in self._rows()
+        ]
+
+    def _rows(self) -> list[list[bool]]:
+        return np.column_stack(list(self.flags.values())).tolist()
+
+
+@cache
+def source_spectra() -> pd.DataFrame:
+    """`SOURCES` by SBS96 channels, as in whole genomes."""
+    spectra = {}
+    for name, patterns in _RATES.items():
+        rates = np.zeros(len(SBS96))
+        for pattern, rate in patterns.items():
+            rates[substitution_channels(pattern) > 0] = rate
+        spectra[name] = rates * context_counts(SBS96)
+    spectra["Germline-2"] = spectra["Germline-1"][[SBS96.index(_undone(channel)) for channel in SBS96]]
+    spectra["Germline-3"] = spectra["Germline-2"] * substitution_channels("..T>C.G")
+    return pd.DataFrame(shares(list(spectra.values())), list(spectra), list(SBS96))
+
+
+def _undone(channel: str) -> str:
+    """The substitution that turns this one back."""
+    before, ref, alt, after = channel[::2]
+    if alt not in "CT":
+        before, ref, alt, after = map(reverse_complement, (after, ref, alt, before))
+    return f"{before}[{alt}>{ref}]{after}"
+
+
+def screen_terms(tumours: Tumours) -> Floats:
+    """(n, 100): `SCREEN_TERMS`."""
+    burden = np.log((tumours.counts.sum(axis=1) + 1) / tumours.coverage / 10_000)
+    roots = 10 * np.sqrt(shares(as_genome(tumours.counts, tumours.exome))) - 0.8
+    return np.column_stack([np.ones(len(burden)), roots, burden, tumours.exome, tumours.exome * burden])
+
+
+def screen_tumours(screen: pd.DataFrame | None, tumours: Tumours) -> Screening:
+    """Look for each artefact that `TumourModel.screen` knows, and for POLE."""
+    flags = {name: np.zeros(len(tumours.counts), dtype=bool) for name in FLAGS}
+    readings, pole = np.full(len(tumours.counts), WHOLE, dtype=object), looks_like_pole(tumours)
+    if screen is not None:
+        chances = expit(np.einsum("nt,ta->an", screen_terms(tumours), screen[list(ARTEFACTS)].to_numpy()))
+        chances *= tumours.counts.sum(axis=1) >= FEWEST_SCREENED
+        for artefact, chance in zip(ARTEFACTS.values(), chances, strict=True):
+            flags[artefact.flag] |= chance >= FLAGGED
+        for least in (FLAGGED, SUSPECTED):
+            for artefact, chance in zip(ARTEFACTS.values(), chances, strict=True):
+                readings[(readings == WHOLE) & (chance >= least)] = artefact.reading
+        pole &= _has_other_pole_marks(tumours)
+    return Screening(readings, flags | {"POLE": pole})
+
+
+def _has_other_pole_marks(tumours: Tumours) -> Flags:
+    """Damaged DNA can make C>A before T too, but not that in TCT together with C>T in TCG or T>G in TTT."""
+    seen = [(tumours.counts * substitution_channels(marks)).sum(axis=1) for marks in ("T.C>A.T", "T.C>T.G|T.T>G.T")]
+    return np.minimum(*seen) >= 0.025 * tumours.counts.sum(axis=1)

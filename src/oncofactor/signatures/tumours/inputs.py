@@ -1,0 +1,203 @@
+"""Join whatever is known of each tumour: catalogues, a panel's calls, copy number and structural variants."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.arrays import Flags, Floats
+from oncofactor.errors import InputError, examples, option
+from oncofactor.notes import logger
+from oncofactor.signatures.assay import ASSAYS, Assay, sample_assays
+from oncofactor.signatures.channels import ID83, SBS96, check_catalogue
+from oncofactor.signatures.tumours.evidence import Tumours
+from oncofactor.signatures.tumours.panels import SHARE_PER_MEGABASE, Panels, tally_calls, tally_catalogues
+from oncofactor.signatures.tumours.structure import COLUMNS, Structure
+
+log = logger(__name__)
+
+TUMOUR_ASSAYS = (*ASSAYS, "panel")
+Tables = Mapping[str, pd.DataFrame]
+
+# Few cohorts of genomes have a median outside the first two numbers of substitutions, or of exomes outside the others.
+_USUAL_MEDIANS = {"genome": (400, np.inf), "exome": (8, 2500)}
+_LARGEST_PANEL = 20
+
+
+class Samples(NamedTuple):
+    """All the evidence on n tumours.
+
+    Attributes:
+        assays: How the small variants were found; empty for a tumour with none.
+        off_target: The panels whose mutations nearly all lay outside the regions.
+    """
+
+    assays: np.ndarray
+    tumours: Tumours
+    panels: Panels
+    structure: Structure
+    off_target: Flags
+
+    def take(self, rows: slice | np.ndarray) -> "Samples":
+        """Some of the tumours."""
+        parts = self.tumours.take(rows), self.panels.take(rows), self.structure.take(rows)
+        return Samples(self.assays[rows], *parts, self.off_target[rows])
+
+    def indels_alone(self) -> Flags:
+        """(n,) the tumours with indels and no substitutions."""
+        return self.tumours.indels.any(axis=1) & ~self.tumours.counts.any(axis=1)
+
+
+def gather_samples(tables: Tables, assay: "Assay | None") -> tuple[pd.Index, Samples]:
+    """The names of the tumours and their evidence, from tables as `read_mutations` gives them."""
+    checked = _checked(tables)
+    called = tally_calls(tables["calls"]) if "calls" in tables else None
+    names, sequenced = _names(checked, called)
+    assays = _assays(assay, sequenced).reindex(names, fill_value="").to_numpy(object)
+    on_panel, megabases = assays == "panel", _panel_size(tables) if (assays == "panel").any() else np.nan
+    counts, indels = (
+        _rows(checked.get(kind), names, len(channels), 0.0) for kind, channels in (("SBS96", SBS96), ("ID83", ID83))
+    )
+    tumours = Tumours.of(counts, indels, on_panel | (assays == "exome"))
+    tumours.coverage[on_panel] = megabases * SHARE_PER_MEGABASE
+    kinds, known = tally_catalogues(counts, indels), _has(checked.get("ID83"), names)
+    off_target = np.zeros(len(names), dtype=bool)
+    if called is not None:
+        _require_context(names[_has(called, names) & ~on_panel & ~_has(checked.get("SBS96"), names)])
+        rows = _has(called, names) & on_panel
+        kinds[rows], known = called.loc[names[rows]], known | rows
+        off_target[rows] = _off_target(tables["calls"], names[rows])
+    _check_burdens(assays, counts.sum(axis=1))
+    structure = Structure(
+        {kind: _rows(checked.get(kind), names, len(columns), np.nan) for kind, columns in COLUMNS.items()}
+    )
+    panels = Panels(kinds, np.where(on_panel & known, megabases, np.nan))
+    return names, Samples(assays, tumours, panels, structure, off_target)
+
+
+def _checked(tables: Tables) -> dict[str, pd.DataFrame]:
+    channels = {"SBS96": SBS96, "ID83": ID83, "CN48": COLUMNS["CN48"], "SV32": COLUMNS["SV32"]}
+    checked = {
+        kind: check_catalogue(tables[kind], columns, counts=True, name=f"the {kind} table")
+        for kind, columns in channels.items()
+        if kind in tables
+    }
+    if "scars" in tables:
+        scars = tables["scars"].reindex(columns=list(COLUMNS["scars"])).apply(pd.to_numeric, errors="coerce")
+        if not (np.isfinite(scars) & (scars >= 0)).all(axis=None) or scars.index.has_duplicates:
+            raise InputError(
+                f"The scar scores need one row for each sample, with counts under {examples(scars.columns)}."
+            )
+        checked["scars"] = scars
+    return checked
+
+
+def _names(checked: Tables, called: pd.DataFrame | None) -> tuple[pd.Index, pd.Index]:
+    """All the tumours to score, and those of them with small variants."""
+    substituted = _union(checked.get("SBS96"), called)
+    structured, with_indels = _union(*map(checked.get, COLUMNS)), _union(checked.get("ID83"))
+    small = substituted if len(substituted) else with_indels
+    if not len(names := small.append(structured).unique().rename("sample")):
+        raise InputError(
+            "The tumour model needs counts of SBS96, ID83, CN48 or SV32, variant files or segments, and the input has "
+            "none. Add one of them."
+        )
+    if len(with_indels):
+        _note_indels(small, with_indels, names)
+    if len(small) and len(structured) and not small.isin(structured).any():
+        log.warning(
+            "No sample has both small variants (%s) and copy number or structural variants (%s), so each is scored "
+            "apart. Give a tumour the same name in every file.",
+            examples(small, 2),
+            examples(structured, 2),
+        )
+    return names, names[names.isin(small) | names.isin(with_indels)]
+
+
+def _note_indels(small: pd.Index, with_indels: pd.Index, names: pd.Index) -> None:
+    if not (shared := int(small.isin(with_indels).sum())):
+        raise InputError(
+            f"No sample has both substitutions ({examples(small, 3)}) and indels ({examples(with_indels, 3)}). "
+            "Give them the same names, or leave the indels out."
+        )
+    if unscored := int((~with_indels.isin(names)).sum()):
+        log.info("%d samples have indels but no substitutions, and are not scored.", unscored)
+    if shared < len(small):
+        log.info("%d samples have no indel calls, and are scored without.", len(small) - shared)
+
+
+def _union(*tables: pd.DataFrame | None) -> pd.Index:
+    indexes = [table.index for table in tables if table is not None and len(table)]
+    return indexes[0].append(indexes[1:]).unique() if indexes else pd.Index([])
+
+
+def _has(table: pd.DataFrame | None, names: pd.Index) -> Flags:
+    return names.isin([] if table is None else table.index)
+
+
+def _rows(table: pd.DataFrame | None, names: pd.Index, width: int, absent: float) -> Floats:
+    if table is None:
+        return np.broadcast_to(absent, (len(names), width))
+    return np.ascontiguousarray(table.reindex(names, fill_value=absent), np.float64)
+
+
+def _assays(assay: "Assay | None", sequenced: pd.Index) -> pd.Series:
+    if assay is None and len(sequenced):
+        raise InputError(
+            "The tumour model must know how the small variants were sequenced. "
+            f"Add {option('--assay genome')}, {option('--assay exome')} or {option('--assay panel')}."
+        )
+    return sample_assays("genome" if assay is None else assay, sequenced, TUMOUR_ASSAYS)
+
+
+def require_regions(given: bool) -> None:
+    """Refuse a panel of unknown size."""
+    if not given:
+        raise InputError(
+            "The burden on a panel depends on its size. Give the BED file of its targets with "
+            f"{option('--regions', 'read_mutations(..., regions=)')}."
+        )
+
+
+def _panel_size(tables: Tables) -> float:
+    """In megabases."""
+    require_regions("regions" in tables)
+    size = float((tables["regions"]["end"] - tables["regions"]["start"]).sum()) / 1e6
+    if not 0 < size <= _LARGEST_PANEL:
+        raise InputError(
+            f"The regions cover {size:,.0f} Mb, which is no gene panel. Give the panel's targets and not whole genes, "
+            f"or use {option('--assay exome')}."
+        )
+    return size
+
+
+def _require_context(lacking: pd.Index) -> None:
+    if len(lacking):
+        raise InputError(
+            f"The variants of {examples(lacking, 3)} do not carry the sequence around them, which a genome or exome "
+            f"needs. Give the genome that they were called on with {option('--genome')}."
+        )
+
+
+def _off_target(calls: pd.DataFrame, names: pd.Index) -> Flags:
+    """Which panels have lost nearly all their mutations to the regions. If the cohort has, it is refused."""
+    inside = calls["sample"].value_counts().reindex(names).to_numpy()
+    outside = pd.Series(calls.attrs.get("outside", {}), dtype=float).reindex(names, fill_value=0).to_numpy()
+    lost, total = outside.sum(), inside.sum() + outside.sum()
+    words = f"{lost:,.0f} of {total:,.0f} mutations lie outside the regions. Give the BED file of this panel, in the genome build of the variants."
+    if lost >= max(20, 0.9 * total) and inside.sum() < len(names):
+        raise InputError(words)
+    if lost >= max(5, 0.25 * total):
+        log.warning(words)
+    return (outside >= 10) & (inside <= 2)
+
+
+def _check_burdens(assays: np.ndarray, totals: Floats) -> None:
+    """Warn of a cohort whose numbers of substitutions suggest another assay."""
+    for name, (least, most) in _USUAL_MEDIANS.items():
+        rows = (assays == name) & (totals > 0)
+        if rows.sum() >= 10 and not least <= (median := np.median(totals[rows])) <= most:
+            log.warning(
+                "A median of %d substitutions is unusual for tumour %ss. Check %s.", median, name, option("--assay")
+            )

@@ -1,0 +1,100 @@
+"""MMR status on a gene panel, from what any MAF tells: the kinds of mutation, without the sequence around them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.arrays import Flags, Floats
+from oncofactor.signatures.channels import ID83, SBS96
+from oncofactor.signatures.spellings import SUBSTITUTIONS, reverse_complement
+from oncofactor.signatures.tumours.fitting import EXOME_SHARE
+from oncofactor.solvers.supervised.fit import shares
+
+INDEL_KINDS = ("deletions", "insertions", "longer_indels")
+KINDS = (*SUBSTITUTIONS, *INDEL_KINDS, "adjacent")
+PANEL_PARTS = {
+    "spectrum": ("intercept", *SUBSTITUTIONS),
+    "burden": ("burden_low", "burden_high"),
+    "indels": INDEL_KINDS,
+}
+PANEL_TERMS = tuple(term for terms in PANEL_PARTS.values() for term in terms)
+
+SHARE_PER_MEGABASE = EXOME_SHARE / 39
+SMALLEST_PANEL = 0.25
+# Substitutions in a megabase.
+HYPERMUTATED = 20
+
+
+class Panels(NamedTuple):
+    """(n, 10) counts of `KINDS`, where deletions and insertions are of one base, and (n,) the megabases sequenced.
+
+    The size is NaN for a tumour that is not a panel, or whose indels are unknown.
+    """
+
+    kinds: Floats
+    megabases: Floats
+
+    @property
+    def substitutions(self) -> Floats:
+        """(n, 6)."""
+        return self.kinds[:, : len(SUBSTITUTIONS)]
+
+    @property
+    def indels(self) -> Floats:
+        """(n, 3): `INDEL_KINDS`."""
+        return self.kinds[:, len(SUBSTITUTIONS) : -1]
+
+    def take(self, rows: slice | np.ndarray) -> "Panels":
+        """Some of the tumours."""
+        return Panels(self.kinds[rows], self.megabases[rows])
+
+
+def tally_calls(calls: pd.DataFrame) -> pd.DataFrame:
+    """Samples by `KINDS`, from the table of `read_calls`. A doublet counts the same as one record and as two."""
+    codes, changes = pd.factorize(calls["ref"].astype(str) + ">" + calls["alt"].astype(str))
+    kinds = np.array([_kinds_of(*change.split(">")) for change in changes]).reshape(-1, len(KINDS))[codes]
+    singles = calls.assign(row=np.arange(len(calls)))[(calls["kind"] == "substitution").to_numpy()]
+    singles = singles.sort_values("position")
+    gaps = singles.groupby(["sample", "chromosome"], observed=True)["position"].diff()
+    kinds[singles["row"][gaps == 1], -1] = 1
+    samples = calls["sample"].astype("category").cat
+    totals = np.zeros((len(samples.categories), len(KINDS)))
+    np.add.at(totals, samples.codes.to_numpy(), kinds)
+    return pd.DataFrame(totals, samples.categories, list(KINDS))
+
+
+def _kinds_of(ref: str, alt: str) -> list[int]:
+    ref, alt = ref.strip("-"), alt.strip("-")
+    if len(ref) != len(alt):
+        found = [{(1, 0): "deletions", (0, 1): "insertions"}.get((len(ref), len(alt)), "longer_indels")]
+    else:
+        pairs = zip(ref, alt, strict=True)
+        found = [">".join(pair if pair[0] in "CT" else map(reverse_complement, pair)) for pair in pairs]
+        found += ["adjacent"] * (len(ref) - 1)
+    return [found.count(kind) for kind in KINDS]
+
+
+def tally_catalogues(counts: Floats, indels: Floats) -> Floats:
+    """(n, 10) `KINDS` from SBS96 and ID83 counts, which do not tell adjacent substitutions."""
+    changes = np.array([channel[2:5] for channel in SBS96])
+    sizes = np.array([{"1:Del": "deletions", "1:Ins": "insertions"}.get(name[:5], "longer_indels") for name in ID83])
+    return np.column_stack(
+        [counts[:, changes == kind].sum(axis=1) + indels[:, sizes == kind].sum(axis=1) for kind in KINDS]
+    )
+
+
+def panel_terms(panels: Panels) -> Floats:
+    """(n, 12): `PANEL_TERMS`. Mutations count for their number in a megabase, up to where more tell no more."""
+    totals, size = panels.substitutions.sum(axis=1), panels.megabases
+    spectrum = np.sqrt(shares(panels.substitutions)) * (totals / (totals + 10))[:, None]
+    burden = np.log((totals / size + 1) / HYPERMUTATED)
+    indels = np.log1p(np.minimum(panels.indels / size[:, None], 30) / 2)
+    return np.column_stack([np.ones(len(size)), spectrum, np.minimum(burden, 0), np.clip(burden, 0, 3), indels])
+
+
+def looks_like_temozolomide(panels: Panels) -> Flags:
+    """(n,) hypermutated by C>T almost alone, without the adjacent pairs that sunlight makes."""
+    totals = panels.substitutions.sum(axis=1)
+    many = totals >= HYPERMUTATED * np.maximum(panels.megabases, 1)
+    return many & (panels.kinds[:, KINDS.index("C>T")] >= 0.9 * totals) & (panels.kinds[:, -1] < 0.02 * totals)

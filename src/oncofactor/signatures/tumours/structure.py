@@ -1,0 +1,73 @@
+"""The evidence of HR deficiency in copy number and structural variants."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.arrays import Flags, Floats
+from oncofactor.signatures.spellings import CN48, SCARS, SV32
+
+COLUMNS = {"scars": SCARS, "CN48": CN48, "SV32": SV32}
+PARTS = {"scars": "copy_number", "CN48": "copy_number", "SV32": "rearrangements"}
+# The weight of the evidence before this part, which tells much the same.
+EARLIER = "earlier"
+
+_SIZES = {"0-100kb": 0.1, "100kb-1Mb": 1, "1Mb-10Mb": 10, "10Mb-40Mb": 40, ">40Mb": 150}
+_MEGABASES = np.array([_SIZES.get(channel.split(":")[2], 10) for channel in CN48])
+_POOLS = {
+    f"{state}:{size}": np.array([channel.endswith(f"{state}:{size}") for channel in CN48])
+    for state in ("LOH", "het")
+    for size in _SIZES
+}
+_ALTERED = ~pd.Index(CN48).str.startswith("2:het")
+_SV_KINDS = [channel.removeprefix("clustered_") for channel in SV32[:16]]
+_FEW_REARRANGEMENTS = 10
+
+STRUCTURE_TERMS = {
+    "scars": ("intercept", *SCARS, EARLIER),
+    "CN48": ("intercept", *CN48, *_POOLS, EARLIER),
+    "SV32": ("intercept", *_SV_KINDS, EARLIER),
+}
+
+
+class Structure(NamedTuple):
+    """Under each key of `COLUMNS`, an array of n tumours by those columns, with NaN for a tumour that has none."""
+
+    tables: dict[str, Floats]
+
+    def take(self, rows: slice | np.ndarray) -> "Structure":
+        """Some of the tumours."""
+        return Structure({kind: table[rows] for kind, table in self.tables.items()})
+
+    def usable(self, targeted: Flags) -> dict[str, Flags]:
+        """The tumours for which each kind is evidence. `targeted` marks the exomes and panels.
+
+        Scar scores go before CN48, which depends more on the segmentation and must span most of the genome. A few
+        rearrangements beside an exome are those that it happened to cover.
+        """
+        scars = ~np.isnan(self.tables["scars"]).any(axis=1)
+        return {
+            "scars": scars,
+            "CN48": ~scars & ((self.tables["CN48"] * _MEGABASES).sum(axis=1) >= 2000),
+            "SV32": self.tables["SV32"].sum(axis=1) >= np.where(targeted, 2 * _FEW_REARRANGEMENTS, 1),
+        }
+
+    def telling(self) -> dict[str, Flags]:
+        """The tumours for which each kind is enough for a call. A flat genome may be a sample with no tumour in it."""
+        return {
+            "scars": self.tables["scars"].sum(axis=1) > 0,
+            "CN48": self.tables["CN48"][:, _ALTERED].sum(axis=1) > 0,
+            "SV32": self.tables["SV32"].sum(axis=1) >= _FEW_REARRANGEMENTS,
+        }
+
+
+def structure_terms(kind: str, table: Floats, earlier: Floats) -> Floats:
+    """(n, terms): the kind's `STRUCTURE_TERMS`, given what the `earlier` evidence added to the prior log odds."""
+    if kind == "SV32":  # Callers and catalogues differ on what is clustered.
+        terms = np.log1p(table[:, :16] + table[:, 16:])
+    elif kind == "CN48":
+        terms = np.sqrt(np.column_stack([table, *(table[:, pool].sum(axis=1) for pool in _POOLS.values())]))
+    else:
+        terms = np.sqrt(table)
+    return np.column_stack([np.ones(len(table)), terms, earlier])

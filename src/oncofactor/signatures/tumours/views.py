@@ -1,0 +1,134 @@
+"""Training tumours as other laboratories would see them: thinned, by other callers, with artefacts, on panels."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.arrays import Flags, Floats, Integers
+from oncofactor.signatures.channels import ID83
+from oncofactor.signatures.tumours.artefacts import ARTEFACTS, FEWEST_SCREENED, source_spectra
+from oncofactor.signatures.tumours.evidence import REPEAT_INDELS, Tumours
+from oncofactor.signatures.tumours.fitting import EXOME_SHARE, exome_ratios, in_assay
+from oncofactor.signatures.tumours.panels import Panels
+from oncofactor.solvers.supervised.fit import shares
+
+_EXOME_VIEWS = 4
+# The views made with each artefact, for each clean view.
+_SPOILT_VIEWS = {"germline": 0.25, "temozolomide": 0.04, "FFPE": 0.12, "CpG": 0.12, "oxidation": 0.06}
+_WITH_A_SECOND = 0.1
+# The fewest and the most mutations that an artefact adds, in an exome and in a genome.
+_ADDED = np.log([(60, 2000), (2000, 50_000)])
+_MISLABELLED_VIEWS = 0.08
+
+
+class Views(NamedTuple):
+    """n views, the row of the cohort that each shows, and (n, `ARTEFACTS`) the share of each that is an artefact."""
+
+    tumours: Tumours
+    rows: Integers
+    spoilt: Floats
+
+    def take(self, rows: np.ndarray) -> "Views":
+        """Some of the views."""
+        return Views(self.tumours.take(rows), self.rows[rows], self.spoilt[rows])
+
+
+def make_views(tumours: Tumours, repeated: Flags, rng: np.random.Generator) -> Views:
+    """Every tumour as it is; the `repeated` also with fewer calls and as exomes; and some of those views spoilt."""
+    some, n = tumours.take(repeated), int(repeated.sum())
+    thinned = [thin(some, np.exp(rng.uniform(-1.5, 0, n)), some.exome, rng)]
+    for _ in range(_EXOME_VIEWS):
+        fractions = np.exp(rng.normal(0, 0.6, n)) * np.where(some.exome, 1, EXOME_SHARE)
+        thinned.append(thin(some, fractions, np.ones(n, dtype=bool), rng))
+    joined = Tumours.join([tumours, *(view._replace(indels=_other_callers(view, rng)) for view in thinned)])
+    rows = np.concatenate([np.arange(len(repeated)), *[np.flatnonzero(repeated)] * len(thinned)])
+    clean = Views(joined, rows, np.zeros((len(rows), len(ARTEFACTS))))
+    parts = [clean, *(_spoil(_draw(clean, share, rng), name, rng) for name, share in _SPOILT_VIEWS.items())]
+    parts += [_mislabel(clean, exome, rng) for exome in (True, False)]
+    tumours_, rows_, spoilt = zip(*parts, strict=True)
+    return Views(Tumours.join(tumours_), np.concatenate(rows_), np.concatenate(spoilt))
+
+
+def thin(tumours: Tumours, fractions: Floats, to_exome: Flags, rng: np.random.Generator) -> Tumours:
+    """Keep about each tumour's fraction of its mutations. A genome marked in `to_exome` gets an exome's contexts."""
+    contexts = np.where((to_exome & ~tumours.exome)[:, None], exome_ratios(), 1)
+    totals = tumours.counts.sum(axis=1) + 1e-9
+    chances = contexts * (fractions * totals / ((tumours.counts * contexts).sum(axis=1) + 1e-9))[:, None]
+    return Tumours.of(
+        _keep(tumours.counts, chances, rng), _keep(tumours.indels, fractions[:, None], rng), to_exome | tumours.exome
+    )
+
+
+def _keep(counts: Floats, chances: Floats, rng: np.random.Generator) -> Floats:
+    return rng.binomial(counts.astype(np.int64), np.minimum(chances, 1)).astype(np.float64)
+
+
+def _other_callers(tumours: Tumours, rng: np.random.Generator) -> Floats:
+    """(n, 83) indels as other pipelines might find them: fewer overall, fewer at repeats or of any length, or false."""
+    n = len(tumours.indels)
+    long = np.array([channel.startswith("5") for channel in ID83])
+    chances = np.exp(
+        -rng.exponential(0.4, (n, 1))
+        - rng.exponential(1.0, (n, 1)) * REPEAT_INDELS
+        - rng.exponential(0.3, (n, 1)) * long
+    )
+    usual = shares(tumours.indels).sum(axis=0)
+    kinds = shares([usual * REPEAT_INDELS, usual * ~REPEAT_INDELS])
+    false = rng.exponential(np.where(tumours.exome[:, None], (15, 4), (1500, 40))) * (rng.random((n, 2)) < (0.1, 0.5))
+    return _keep(tumours.indels, chances, rng) + rng.poisson(false @ kinds) * tumours.indels.any(axis=1, keepdims=True)
+
+
+def _draw(views: Views, share: float, rng: np.random.Generator) -> Views:
+    """Some views, with genomes and exomes in equal numbers."""
+    exome = views.tumours.exome
+    chances = shares([np.where(exome, 1 / max(exome.sum(), 1), 1 / max((~exome).sum(), 1))])[0]
+    return views.take(rng.choice(len(exome), round(share * len(exome)), p=chances))
+
+
+def _spoil(views: Views, name: str, rng: np.random.Generator) -> Views:
+    """Add an artefact. Tumour-only calls often come from fixed tissue, so some of those get formalin too."""
+    added = {name: _artefact(views.tumours.exome, name, rng)}
+    if name == "germline":
+        added["FFPE"] = _artefact(views.tumours.exome, "FFPE", rng) * (
+            rng.random((len(views.rows), 1)) < _WITH_A_SECOND
+        )
+    counts = views.tumours.counts + sum(added.values())
+    spoilt = pd.DataFrame({name: each.sum(axis=1) for name, each in added.items()}).reindex(
+        columns=list(ARTEFACTS), fill_value=0
+    )
+    return Views(
+        views.tumours._replace(counts=counts),
+        views.rows,
+        spoilt.to_numpy() / np.maximum(counts.sum(axis=1, keepdims=True), 1),
+    )
+
+
+def _artefact(exome: Flags, name: str, rng: np.random.Generator) -> Floats:
+    """(n, 96) mutations of one artefact, each time with another mixture, shape and amount."""
+    sources, n = ARTEFACTS[name].sources, len(exome)
+    mixtures, spectra = rng.dirichlet(list(sources.values()), n), source_spectra().loc[list(sources)].to_numpy()
+    blends = np.where(exome[:, None], mixtures @ in_assay(spectra, True), mixtures @ spectra)
+    # Each protocol oxidises its own few contexts.
+    shapes = np.exp(rng.normal(0, 1.0 if name == "oxidation" else 0.3, blends.shape))
+    amounts = np.exp(rng.uniform(*_ADDED[np.where(exome, 0, 1)].T))
+    return rng.poisson(shares((blends + rng.exponential(5e-4, (n, 1))) * shapes) * amounts[:, None]).astype(np.float64)
+
+
+def _mislabel(clean: Views, exome: bool, rng: np.random.Generator) -> Views:
+    """Exomes given as genomes, or the reverse."""
+    pool = np.flatnonzero((clean.tumours.exome == exome) & (clean.tumours.counts.sum(axis=1) >= FEWEST_SCREENED))
+    views = clean.take(rng.choice(pool, round(_MISLABELLED_VIEWS * len(clean.rows))))
+    views.spoilt[:, list(ARTEFACTS).index("exome" if exome else "genome")] = 1
+    return views._replace(tumours=Tumours.of(views.tumours.counts, views.tumours.indels, ~views.tumours.exome))
+
+
+def as_panels(panels: Panels, rng: np.random.Generator) -> Panels:
+    """Exomes or panels cut down to at most 0.7 to 2 Mb. Some lose indels, and some gain silent mutations."""
+    n = len(panels.megabases)
+    sizes = np.minimum(np.exp(rng.uniform(np.log(0.7), np.log(2), n)), panels.megabases)
+    kinds = _keep(panels.kinds, (sizes / panels.megabases)[:, None], rng)
+    cut = Panels(kinds, np.maximum(sizes, 1))
+    cut.substitutions[:] += rng.poisson(cut.substitutions * rng.choice([0, 0.3], (n, 1)))
+    cut.indels[:] = _keep(cut.indels, np.exp(-rng.exponential(0.1, (n, 1))), rng)
+    return cut

@@ -1,0 +1,179 @@
+"""Learn the weights of a tumour model: of the screen, of each reading, of panels, and of structure."""
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.arrays import Floats
+from oncofactor.signatures.tumours import evidence
+from oncofactor.signatures.tumours.artefacts import (
+    ARTEFACTS,
+    FEWEST_SCREENED,
+    INDELS_ALONE,
+    READINGS,
+    SCREEN_TERMS,
+    WHOLE,
+    screen_terms,
+    screen_tumours,
+)
+from oncofactor.signatures.tumours.cohort import TumourCohort
+from oncofactor.signatures.tumours.labels import SCARRED
+from oncofactor.signatures.tumours.fitting import EXOME_SHARE, fit_tumours
+from oncofactor.signatures.tumours.model import (
+    BURDEN_TERMS,
+    INDEL_TERMS,
+    PRIORS,
+    STATUSES,
+    TumourModel,
+    substitution_terms,
+)
+from oncofactor.signatures.tumours.panels import (
+    INDEL_KINDS,
+    KINDS,
+    PANEL_TERMS,
+    SHARE_PER_MEGABASE,
+    Panels,
+    panel_terms,
+    tally_catalogues,
+)
+from oncofactor.signatures.tumours.regression import regress
+from oncofactor.signatures.tumours.structure import EARLIER, STRUCTURE_TERMS, structure_terms
+from oncofactor.signatures.tumours.views import Views, as_panels
+from oncofactor.signatures.tumours.weighing import Seen, see, weigh_catalogues
+
+Pair = tuple[pd.DataFrame, pd.DataFrame]
+
+_RIDGE = 0.1
+_SHARE_RIDGES = {"MMRd": 3.0, "HRd": 1.5}
+_STRUCTURE_RIDGES = {"scars": 20.0, "CN48": 40.0, "SV32": 4.0}
+_RISING = ("repair_share", *BURDEN_TERMS, "typical_share", "typical_share_reliable", "typical_count")
+# The screen learns to find an artefact that makes this share of the mutations; of less it is told nothing.
+_EVIDENT = 0.3
+_SCREEN_PRIOR = 0.08
+_PANEL_VIEWS = 4
+
+
+def learn_screen(views: Views) -> pd.DataFrame:
+    """`TumourModel.screen`: each artefact against clean views and those with the others."""
+    views = views.take(views.tumours.counts.sum(axis=1) >= FEWEST_SCREENED)
+    terms = pd.DataFrame(screen_terms(views.tumours), columns=list(SCREEN_TERMS))
+    ridges = np.where(terms.columns.str.contains(">"), 3.0, _RIDGE)
+    states = np.select([views.spoilt >= _EVIDENT, views.spoilt == 0], [1, 0], np.nan)
+    return pd.DataFrame(
+        {name: regress(terms, state, _SCREEN_PRIOR, ridges) for name, state in zip(ARTEFACTS, states.T, strict=True)}
+    )
+
+
+def learn_readings(
+    views: Views, samples: pd.DataFrame, screen: pd.DataFrame, dictionary: Pair, references: Pair
+) -> tuple[dict[str, Pair], pd.DataFrame]:
+    """The two tables of weights of each reading, and `TumourModel.count_weights`.
+
+    A reading learns from the clean views, and from the spoilt ones that the screen sends to it.
+    """
+    sent, flags = screen_tumours(screen, views.tumours)
+    clean, mislabelled = (
+        ~views.spoilt.any(axis=1),
+        views.spoilt[:, [not each.sources for each in ARTEFACTS.values()]].any(axis=1),
+    )
+    readings = {}
+    for name in READINGS:
+        chosen = clean | ((sent == name) & ~mislabelled)
+        if name == INDELS_ALONE:
+            chosen &= views.tumours.indels.any(axis=1)
+        some = views.take(chosen)
+        seen = see(name, some.tumours, dictionary[0].to_numpy(), references[0].to_numpy(np.float64))
+        found = [
+            _learn_status(status, seen, samples.iloc[some.rows], dictionary[1], references[1]) for status in STATUSES
+        ]
+        weights, indel_weights = (pd.concat(columns, axis=1, keys=STATUSES) for columns in zip(*found, strict=True))
+        readings[name] = weights, indel_weights
+    return readings, _learn_baseline(views.take(clean), samples)
+
+
+def _learn_status(
+    status: str, seen: Seen, samples: pd.DataFrame, meanings: pd.DataFrame, labels: pd.DataFrame
+) -> tuple[pd.Series, pd.Series]:
+    alike = _resemblance_across_tissues(seen.likelihoods, samples["tissue"], labels, status)
+    repair = (meanings["process"] == status).to_numpy()
+    spectrum = evidence.spectrum_terms(seen.tumours, alike, seen.exposures, seen.signatures, repair)
+    columns = [np.ones(len(alike)), spectrum, evidence.burden_terms(seen.tumours, status)]
+    terms = pd.DataFrame(np.column_stack(columns), columns=substitution_terms(meanings.index))
+    state, weight, prior = samples[status].to_numpy(), samples["weight"].to_numpy(), PRIORS[status]
+    ridges = np.where(terms.columns.isin(meanings.index), _SHARE_RIDGES[status], _RIDGE)
+    weights = regress(terms, state, prior, ridges, weight=weight, rising=_RISING)
+    odds = (terms @ weights).to_numpy()
+    terms = pd.DataFrame(evidence.indel_terms(seen.tumours, status, odds), columns=list(INDEL_TERMS))
+    return weights, regress(terms, state, prior, _RIDGE, weight=weight, offset=odds, rising=_RISING)
+
+
+def _learn_baseline(views: Views, samples: pd.DataFrame) -> pd.DataFrame:
+    shown, weights = samples.iloc[views.rows], {}
+    for status in STATUSES:
+        terms = pd.DataFrame(evidence.burden_terms(views.tumours, status), columns=list(BURDEN_TERMS))
+        terms.insert(0, "intercept", 1.0)
+        state, weight = shown[status].to_numpy(), shown["weight"].to_numpy()
+        weights[status] = regress(terms, state, PRIORS[status], _RIDGE, weight=weight, rising=_RISING)
+    return pd.DataFrame(weights)
+
+
+def _resemblance_across_tissues(likelihoods: Floats, tissues: pd.Series, labels: pd.DataFrame, status: str) -> Floats:
+    """Each tumour's resemblance to other tissues' references, so that the weights suit tissues never seen."""
+    alike = np.empty(len(likelihoods))
+    for tissue, rows in tissues.groupby(tissues.to_numpy()).indices.items():
+        others = labels.assign(size=labels["size"].where(labels["tissue"] != tissue, 0))
+        alike[rows] = evidence.resemblance(likelihoods[rows], others, status)
+    return alike
+
+
+def learn_panels(cohort: TumourCohort, rng: np.random.Generator) -> pd.Series:
+    """`TumourModel.panel_weights`, from real panels and from exomes cut down to a panel's size."""
+    tumours = cohort.tumours()
+    rows = tumours.exome & cohort.counts.index.isin(cohort.indels.index)
+    kinds = tally_catalogues(tumours.counts[rows], tumours.indels[rows])
+    exomes = pd.DataFrame(kinds, columns=list(KINDS)).assign(
+        megabases=EXOME_SHARE / SHARE_PER_MEGABASE, MMRd=cohort.samples["MMRd"].to_numpy()[rows], weight=0.25
+    )
+    table = pd.concat([exomes, cohort.panels.assign(weight=1.0)] * _PANEL_VIEWS)
+    views = as_panels(Panels(table[list(KINDS)].to_numpy(np.float64), table["megabases"].to_numpy(np.float64)), rng)
+    terms = pd.DataFrame(panel_terms(views), columns=list(PANEL_TERMS))
+    ridges = np.where(terms.columns.str.contains(">"), 5.0, _RIDGE)
+    state, weight = (table[name].to_numpy(np.float64) for name in ("MMRd", "weight"))
+    return regress(terms, state, PANEL_PRIOR, ridges, weight=weight, rising=("burden_low", *INDEL_KINDS))
+
+
+PANEL_PRIOR = 0.2
+
+
+def learn_structure(cohort: TumourCohort, model: TumourModel) -> dict[str, pd.Series]:
+    """`TumourModel.structure_weights`, given the rest of the model.
+
+    What marks a deficiency is learnt from genetics. But many scarred tumours are deficient by other causes, so the
+    scale is then set without those that are scarred and have no known cause.
+    """
+    tumours, samples = cohort.tumours(), cohort.samples
+    exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
+    small = weigh_catalogues(model, tumours, screen_tumours(model.screen, tumours).readings, exposures)[0]["HRd"]
+    known = (small.log_odds() - small.prior) * (tumours.counts.any(axis=1) & (samples["MMRd"] != 1))
+    cause = samples["brca"].where(samples["assay"] != "genome", samples["HRd"])
+    clear = cause.mask((cause == 0) & (samples["hrd_score"] >= SCARRED))
+    weights = {}
+    for kind, table in cohort.structure.items():
+        rows = np.tile(samples.index.get_indexer(table.index), 2)  # With the small variants, and without.
+        earlier = np.asarray(known)[rows] * np.repeat([1, 0], len(table))
+        terms = pd.DataFrame(
+            structure_terms(kind, np.tile(table, (2, 1)), earlier), columns=list(STRUCTURE_TERMS[kind])
+        )
+        if len(set(cause.iloc[rows].dropna())) == 2:
+            weights[kind] = _scaled(terms, cause.to_numpy()[rows], clear.to_numpy()[rows], _STRUCTURE_RIDGES[kind])
+    return weights
+
+
+def _scaled(terms: pd.DataFrame, cause: Floats, clear: Floats, ridge: float) -> pd.Series:
+    prior = PRIORS["HRd"]
+    direction = regress(terms, cause, 0.3, np.where(terms.columns == "intercept", 1e-3, ridge), rising=[EARLIER])
+    index = pd.DataFrame({"intercept": 1.0, "slope": terms @ direction})
+    shift, slope = regress(index, clear, prior, _RIDGE, offset=np.log(prior / (1 - prior)))
+    weights = slope * direction
+    weights["intercept"] += shift
+    weights[EARLIER] = min(weights[EARLIER], 1)
+    return weights
