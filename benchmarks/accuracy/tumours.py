@@ -2,328 +2,267 @@
 
     python -m benchmarks.accuracy.tumours [FOLDER]
 
-Five models are made, each without one group of tissues, and each tumour is scored by the model that never saw its
-tissue. FOLDER keeps those models between runs. The tables are those of docs/model-card.md.
+One model is made without the tumours that were set aside, and five more each without a group of tissues. FOLDER keeps
+them between runs. The tables are those of docs/model-card.md.
 """
 
 import logging
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.accuracy.tumour_splits import Split, as_tables, in_third
 from benchmarks.harness import DATA
-from oncofactor.io.models import load_model, save_model
 from oncofactor.io.signatures.catalogues import read_catalogue
 from oncofactor.io.signatures.labels import read_labels
 from oncofactor.io.signatures.tumour_cohort import read_tumour_cohort
-from oncofactor.io.tables.reading import read_table
+from oncofactor.io.variants.mutations import read_mutations
+from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.channels import ID83
 from oncofactor.signatures.supervised.train import train_signatures
-from oncofactor.signatures.tumours.calls import call_statuses
-from oncofactor.signatures.tumours.evidence import REPEAT_INDELS, Tumours
+from oncofactor.signatures.tumours.evidence import REPEAT_INDELS
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE
-from oncofactor.signatures.tumours.training import PRIORS, build_tumour_model, thin
+from oncofactor.signatures.tumours.model import PRIORS
+from oncofactor.signatures.tumours.predict import predict_tumours
 from oncofactor.signatures.tumours.transfer import transfer_model
+from oncofactor.signatures.tumours.views import thin
 from oncofactor.stats.intervals import wilson_interval
 from oncofactor.stats.ranks import auroc
 
-FOLDER = DATA / "signatures"
-FOLDS = (
-    ("ColoRect", "Prost", "Eso", "Biliary"),
-    ("Uterus", "CNS", "Skin", "Bone", "Stomach", "Cervix"),
-    ("Breast", "Lung", "SoftTissue"),
-    ("Ovary", "Liver", "Kidney", "Myeloid", "Thy", "Bladder"),
-    ("Panc", "Lymph", "Head"),
-)
+TUMOURS = DATA / "tumours"
+STATES = ("deficient", "no-call", "proficient")
+ARTEFACT_FLAGS = "FFPE|germline|CpG|temozolomide|oxidation|assay"
 
 
-class Validation:
-    """The cohort, and a model for each fold."""
-
-    def __init__(self, folder=None, seed=0):
-        self.cohort = read_tumour_cohort(FOLDER)
-        self.samples, self.tumours = self.cohort.samples, self.cohort.tumours()
-        self.folds = self.samples["tissue"].map({name: fold for fold, names in enumerate(FOLDS) for name in names})
-        assert self.folds.notna().all()
-        self.models = [self._model(fold, folder, seed) for fold in range(len(FOLDS))]
-        self.plain = self.tumours._replace(indels=np.zeros_like(self.tumours.indels))
-        self.rng = np.random.default_rng(seed)
-
-    def _model(self, fold, folder, seed):
-        path = folder and Path(folder) / f"fold-{fold}-seed-{seed}.npz"
-        if path and path.exists():
-            return load_model(path)
-        model = build_tumour_model(self.cohort, hold_out=FOLDS[fold], seed=seed).model
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            save_model(model, path)
-        return model
-
-    def score(self, tumours, predict=call_statuses):
-        """The labels, with the calls of each tumour's own fold."""
-        parts = []
-        for fold, model in enumerate(self.models):
-            rows = (self.folds == fold).to_numpy()
-            parts.append(predict(model, tumours.take(rows), 0).calls.set_axis(self.samples.index[rows]))
-        return self.samples.assign(n=tumours.counts.sum(axis=1)).join(pd.concat(parts))
-
-    def count_rule(self, status):
-        """Scored tumours under the rule of a count alone, cut where it does best on the other folds."""
-        burden = self.tumours.counts.sum(axis=1) / np.where(self.tumours.exome, EXOME_SHARE, 1)
-        cuts = {}
-        for fold in range(len(FOLDS)):
-            state = self.samples[status].where((self.folds != fold) & ~self.samples["repeat"]).to_numpy()
-            gains = {
-                cut: (burden[state == 1] >= cut).mean() - (burden[state == 0] >= cut).mean()
-                for cut in burden[state == 1]
-            }
-            cuts[fold] = max(gains, key=gains.get)
-        called = np.where(burden >= self.folds.map(cuts), "deficient", "proficient")
-        return self.samples.assign(
-            **{"n": self.tumours.counts.sum(axis=1), f"status_{status}": called, f"p_{status}": burden}
-        )
-
-    def thinned(self, fraction, assay):
-        n = len(self.samples)
-        return thin(self.tumours, np.full(n, fraction), np.full(n, assay == "exome"), self.rng)
+def labels(path):
+    return pd.read_csv(path, sep="\t", index_col=0)
 
 
 def rate(hits):
-    if not len(hits):
-        return ""
     low, high = wilson_interval(hits.sum(), len(hits))
-    return f"{hits.mean():.3f} ({low:.3f}-{high:.3f})"
-
-
-def percent(hits):
-    return f"{hits.mean():.1%}"
+    return f"{hits.mean():.3f} ({low:.2f}-{high:.2f})"
 
 
 def accuracy(table, status, truth):
     """Sensitivity and specificity, with no-call as an error on both sides."""
-    state, calls = table[truth], table[f"status_{status}"]
-    area = auroc(table[f"p_{status}"][state.notna()], state.dropna() == 1)
+    table = table.dropna(subset=truth)
+    has, calls = table[truth] == 1, table[f"status_{status}"]
     return {
-        "with / without": f"{(state == 1).sum()} / {(state == 0).sum()}",
-        "sensitivity": rate(calls[state == 1] == "deficient"),
-        "specificity": rate(calls[state == 0] == "proficient"),
-        "false deficient": percent(calls[state == 0] == "deficient"),
-        "no-call": percent(calls[state.notna()] == "no-call"),
-        "AUROC": "" if np.isnan(area) else f"{area:.3f}",
+        "with / without": f"{has.sum()} / {(~has).sum():,}",
+        "sensitivity": rate(calls[has] == "deficient"),
+        "specificity": rate(calls[~has] == "proficient"),
+        "false": f"{(calls[~has] == 'deficient').mean():.1%}",
+        "no-call": f"{(calls == 'no-call').mean():.1%}",
+        "AUROC": f"{auroc(table[f'p_{status}'], has):.3f}",
     }
+
+
+def tally(table, status):
+    """Deficient / no-call / proficient."""
+    return " / ".join(f"{(table[f'status_{status}'] == state).sum():,}" for state in STATES)
 
 
 def show(title, rows):
+    rows = list(rows)
     print(f"\n{title}\n\n| {' | '.join(rows[0])} |\n|{'---|' * len(rows[0])}")
     for row in rows:
-        print(f"| {' | '.join(map(str, row.values()))} |")
+        print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
 
 
-def by_group(title, groups, methods, status, truth):
-    rows = [
-        {"tumours": group, "from": method, **accuracy(table[chosen], status, truth)}
-        for group, chosen in groups.items()
-        for method, table in methods.items()
-        if method != "with indels" or not group.startswith("breast")
-    ]
-    show(title, rows)
+def small_variants(split, status, truth, groups):
+    for name, chosen in groups.items():
+        for method in ("substitutions", "with indels") if chosen.any() else ():
+            tables = split.tables(chosen, indels=method == "with indels")
+            if all(map(len, tables.values())):
+                yield {"tumours": name, "from": method, **accuracy(split.score(tables), status, truth)}
 
 
-def mismatch_repair(check, scored):
-    table = scored["substitutions"]
-    exome, n = table["assay"] == "exome", table["n"]
-    methods = scored | {"count alone": check.count_rule("MMRd")}
-    cohorts = {"both": exome, **{name: table["source"] == name for name in ("COAD", "UCEC")}}
-    by_group("MSI in exomes", cohorts, methods, "MMRd", "MMRd")
-    sizes = {
-        "under 100": n < 100,
-        "100-299": n.between(100, 299),
-        "300-999": n.between(300, 999),
-        "1,000 or more": n >= 1000,
+def mismatch_repair(split):
+    source = split.samples["source"]
+    groups = {
+        "COAD and UCEC exomes": source.isin(["COAD", "UCEC"]),
+        "other TCGA exomes": source == "TCGA",
+        "Genentech exomes": source == "colorectal",
+        "gastric genomes": source == "gastric",
+        "PCAWG, model-labelled": source == "PCAWG",
     }
-    by_group(
-        "MSI in exomes, by substitutions", {name: exome & rows for name, rows in sizes.items()}, methods, "MMRd", "MMRd"
-    )
-    print()
-    for method, calls in scored.items():
-        pole = calls[calls["pole"] & (calls["MMRd"] == 0)]
-        called, flagged = pole["status_MMRd"] == "deficient", pole["flags"] == "POLE"
-        known = calls[exome].dropna(subset="MMRd")
-        brier = ((known["p_MMRd"] - known["MMRd"]) ** 2).mean()
-        print(f"{method}: Brier score {brier:.4f}; {called.sum()} of {len(pole)} MSS POLE tumours called MMRd,")
-        print(f"  {(called & flagged).sum()} of them flagged as POLE; {flagged.sum()} flagged in all.")
-    others = table[exome & ~table["pole"] & (table["MMRd"] == 0)]
-    print(f"Other MSS exomes flagged as POLE: {(others['flags'] == 'POLE').sum()}.")
-    fewer = check.thinned(0.25, "exome")
-    both = {"substitutions": check.score(fewer._replace(indels=check.plain.indels)), "with indels": check.score(fewer)}
-    by_group("MSI in exomes that lost calls", {"a quarter of the calls": exome}, both, "MMRd", "MMRd")
-    del methods["with indels"]
-    by_group("MSI in genomes, as their indels show it", {"PCAWG": table["source"] == "PCAWG"}, methods, "MMRd", "MMRd")
+    return small_variants(split, "MMRd", "MMRd", groups)
 
 
-def recombination(check, scored):
-    table = scored["substitutions"]
-    pcawg, n = table["source"] == "PCAWG", table["n"]
-    methods = scored | {"count alone": check.count_rule("HRd")}
-    cohorts = {"PCAWG": pcawg, "breast genomes": table["source"] == "breast"}
-    cohorts |= {f"PCAWG {name}": pcawg & (table["tissue"] == name) for name in ("Breast", "Ovary", "Panc", "Prost")}
-    by_group("Biallelic BRCA1/2 loss", cohorts, methods, "HRd", "brca")
-    sizes = {"under 3,000": n < 3000, "3,000-9,999": n.between(3000, 9999), "10,000 or more": n >= 10000}
-    by_group(
-        "The same in PCAWG, by substitutions",
-        {name: pcawg & rows for name, rows in sizes.items()},
-        methods,
-        "HRd",
-        "brca",
-    )
-    print()
-    for method, calls in methods.items():
-        scarred = calls[(calls["source"] == "UCEC") & (calls["MMRd"] == 0) & ~calls["pole"]].dropna(subset="hrd_score")
-        high = scarred["hrd_score"] >= 42
-        area = auroc(scarred["p_HRd"], high)
-        print(f"UCEC exomes, HRD score of 42 or more ({high.sum()} of {len(high)}), {method}: AUROC {area:.3f}.")
+def recombination(split):
+    source, tissue = split.samples["source"], split.samples["tissue"]
+    groups = {"PCAWG": source == "PCAWG", "breast genomes": source == "breast"}
+    return small_variants(split, "HRd", "brca", groups | {"ovarian exomes": (source == "TCGA") & (tissue == "Ovary")})
 
 
-def even_odds(scored):
-    """The main figures with no chosen cut-off and no no-call: deficient wherever p is 0.5 or more."""
-    table = scored["substitutions"].copy()
-    for status in ("MMRd", "HRd"):
-        table[f"status_{status}"] = np.where(table[f"p_{status}"] >= 0.5, "deficient", "proficient")
-    methods = {"substitutions": table}
-    by_group("Cut at even odds: MSI", {"exomes": table["assay"] == "exome"}, methods, "MMRd", "MMRd")
-    by_group("Cut at even odds: BRCA1/2 loss", {"breast genomes": table["source"] == "breast"}, methods, "HRd", "brca")
-
-
-def sizes(check):
-    rows = []
-    chord = read_table(FOLDER / "wgs/pcawg_samples.tsv").set_index("sample")["chord_status"]
-    for fraction, assay in (
-        (1, "genome"), (0.3, "genome"), (0.1, "genome"), (0.013, "genome"), (0.05, "exome"), (0.025, "exome"),
-        (0.013, "exome"), (0.005, "exome"), (0.002, "exome"), (0.0005, "exome"),
-    ):  # fmt: skip
-        thinned = check.thinned(fraction, assay)
-        for method, tumours in (
-            ("substitutions", thinned._replace(indels=check.plain.indels)),
-            ("with indels", thinned),
-        ):
-            table = check.score(tumours)
-            table = table[table["assay"] == "genome"]
-            hr, mmr = table["status_HRd"], table["status_MMRd"]
-            known = table[table["brca"].notna() & (table["source"] == "PCAWG")]
-            intact = known[known["brca"] == 0]
-            false = intact["status_HRd"] == "deficient"
-            rows.append(
-                {
-                    "kept": f"{fraction * 100:g}%, as {assay}",
-                    "median": f"{table['n'].median():,.0f}",
-                    "from": method,
-                    "false HRd": percent(false[chord[intact.index] != "HR_deficient"]),
-                    "HRd, no BRCA loss": percent(false),
-                    "HRd, breast controls": percent(
-                        hr[(table["source"] == "breast") & (table["brca"] == 0)] == "deficient"
-                    ),
-                    "BRCA loss: HRd": percent(hr[table["brca"] == 1] == "deficient"),
-                    "BRCA loss: proficient": percent(hr[table["brca"] == 1] == "proficient"),
-                    "HR no-call": percent(hr == "no-call"),
-                    "AUROC": f"{auroc(known['p_HRd'], known['brca'] == 1):.3f}",
-                    "of count": f"{auroc(known['n'], known['brca'] == 1):.3f}",
-                    "false MMRd": percent(mmr[table["MMRd"] == 0] == "deficient"),
-                    "MMR no-call": percent(mmr == "no-call"),
-                    "call is no-call": percent(table["call"] == "no-call"),
-                }
-            )
-    show("Thinned genomes", rows)
-
-
-def indel_callers(check):
-    indels, rng = check.tumours.indels.astype(np.int64), check.rng
-    long = np.array([channel.startswith("5") for channel in ID83])
-    slips = indels[:, REPEAT_INDELS].sum(axis=0)
-    false = np.zeros(indels.shape)
-    false[:, REPEAT_INDELS] = rng.poisson(np.where(check.tumours.exome, 10, 1000)[:, None] * slips / slips.sum())
-    rows = []
-    for name, found in {
-        "no indels": indels * 0,
-        "as published": indels,
-        "a fifth of them": rng.binomial(indels, 0.2),
-        "none at repeats": indels * ~REPEAT_INDELS,
-        "a third of those of 5 bases or more": rng.binomial(indels, np.where(long, 1 / 3, 1)),
-        "10 false ones at repeats in an exome, 1,000 in a genome": indels + false,
-    }.items():
-        table = check.score(Tumours(check.tumours.counts, found.astype(float), check.tumours.exome))
-        msi = accuracy(table[table["assay"] == "exome"], "MMRd", "MMRd")
-        brca = accuracy(table[table["source"] == "PCAWG"], "HRd", "brca")
-        figures = {f"MSI {key}": msi[key][:5] for key in ("sensitivity", "specificity")}
-        rows.append(
-            {
-                "indels": name,
-                **figures,
-                **{f"BRCA {key}": brca[key][:5] for key in ("sensitivity", "false deficient", "AUROC")},
-            }
-        )
-    show("Other indel callers", rows)
-
-
-def calibration(check, scored):
-    exomes = check.score(check.thinned(EXOME_SHARE, "exome")._replace(indels=check.plain.indels))
-    table = scored["substitutions"]
-    rows = []
-    for name, status, chosen in (
-        ("MMRd, exomes", "MMRd", table[table["assay"] == "exome"]),
-        ("HRd, genomes", "HRd", table[table["assay"] == "genome"]),
-        ("HRd, genomes thinned to exomes", "HRd", exomes[exomes["assay"] == "genome"]),
+def structure(split):
+    """Ovarian truth is any known loss of BRCA1/2 against all the rest, as for the published score."""
+    samples, found = split.samples, split.cohort.structure
+    ovarian = (samples["source"] == "TCGA") & (samples["tissue"] == "Ovary") & samples.index.isin(found["scars"].index)
+    exomes = split.tables(ovarian, indels=True)
+    catalogues = {name: found["CN48"][~found["CN48"].index.duplicated(keep)] for name, keep in (("GDC", "first"), ("published", "last"))}
+    segments = {"scars": found["scars"], "CN48": catalogues["GDC"]}
+    published = labels(TUMOURS / "cn/tcga_samples.tsv.gz")["takamatsu_hrd_score"]
+    for name, tables, names in (
+        ("exome and segments", exomes | segments, exomes["SBS96"].index),
+        ("segments", segments, samples.index[ovarian]),
+        ("CN48 of those segments", {"CN48": catalogues["GDC"]}, samples.index[ovarian]),
+        ("CN48 as published", {"CN48": catalogues["published"]}, samples.index[ovarian]),
     ):
-        known = chosen[chosen[status].notna() & ~chosen["repeat"]]
-        state, p = known[status], known[f"p_{status}"]
+        table = split.score(tables).loc[names].fillna({"brca": 0})
+        score = published[names].dropna()
+        yield {"tumours": "ovarian", "from": name, **accuracy(table, "HRd", "brca")} | {"peer": f"{auroc(score, table['brca'][score.index] == 1):.3f}"}
+    rearranged = samples.index.isin(found["SV32"].index)
+    for name, chosen in {
+        "breast genomes": rearranged & (samples["source"] == "breast"),
+        "PCAWG": rearranged & (samples["source"] == "PCAWG"),
+        "PCAWG, less other HRd": rearranged & (samples["source"] == "PCAWG") & (samples["brca"] == samples["HRd"]),
+    }.items():
+        small = split.tables(chosen, indels=True)
+        rearrangements = {"SV32": found["SV32"].loc[small["SBS96"].index]}
+        for method, tables in (("genome and SV32", small | rearrangements), ("SV32", rearrangements)):
+            yield {"tumours": name, "from": method, **accuracy(split.score(tables), "HRd", "brca"), "peer": ""}
+
+
+def contaminants():
+    """Measured spectra, as in genomes. None had a part in training."""
+    cosmic = read_catalogue(DATA / "signatures/reference/COSMIC_v3.6_SBS_GRCh37.txt")
+    germline = correct_signatures(read_catalogue(TUMOURS / "artefacts/germline_sbs96.tsv"), "genome", source="exome")
+    spectra = pd.concat([cosmic, germline, read_catalogue(TUMOURS / "artefacts/ffpe_spectra.tsv")])
+    spectra.loc["clock-like germline"] = 0.2 * cosmic.loc["SBS1"] + 0.7 * cosmic.loc["SBS5"] + 0.1 * cosmic.loc["SBS54"]
+    return spectra.div(spectra.sum(axis=1), axis=0)
+
+
+def artefacts(split):
+    samples, spectra, rng = split.samples, contaminants(), np.random.default_rng(0)
+    exomes = split.tables(samples["source"].isin(["COAD", "UCEC"]))["SBS96"]
+    genomes = split.tables((samples["source"] == "PCAWG") & ((samples["brca"] == 1) | (samples["HRd"] == 0) & (samples["tissue"] == "Breast")))["SBS96"]
+
+    def row(name, status, truth, counts, assay):
+        table = split.score({"SBS96": counts}, assay)
+        states = {label: tally(table[table[truth] == state], status) for label, state in (("deficient", 1), ("proficient", 0))}
+        flagged = f"{table['flags'].str.contains(ARTEFACT_FLAGS).mean():.0%}"
+        return {"status": status[:-1], "sample": name, **{f"truly {key}": value for key, value in states.items()}, "flagged": flagged}
+
+    def added(counts, source, number, assay):
+        spectrum = correct_signatures(spectra.loc[[source]], assay).iloc[0][counts.columns]
+        return f"{assay} + {number:,} {source}", counts + rng.multinomial(number, spectrum, len(counts))
+
+    yield row("exome", "MMRd", "MMRd", exomes, "exome")
+    for source, number in (("SBS1", 300), ("SBS54", 300), ("germline", 1000), ("clock-like germline", 1000), ("unrepaired", 300), ("SBS11", 1000), ("SBS45", 500)):
+        name, counts = added(exomes, source, number, "exome")
+        yield row(name, "MMRd", "MMRd", counts, "exome")
+    yield row("exome given as a genome", "MMRd", "MMRd", exomes, "genome")
+    yield row("1.2 Mb of an exome given as an exome", "MMRd", "MMRd", exomes * 0 + rng.binomial(exomes.astype(int), 0.031), "exome")
+    yield row("genome", "HRd", "brca", genomes, "genome")
+    fixed = read_catalogue(TUMOURS / "artefacts/brca_null_with_ffpe_sbs96.tsv.gz").rename(lambda name: name.split("::")[1])
+    yield row("genome with formalin, as published", "HRd", "brca", fixed[fixed.index.isin(samples.index)], "genome")
+    for source, number in (("unrepaired", 10_000), ("repaired", 10_000), ("germline", 5000), ("germline", 25_000), ("clock-like germline", 5000), ("clock-like germline", 10_000), ("clock-like germline", 25_000)):
+        name, counts = added(genomes, source, number, "genome")
+        yield row(name, "HRd", "brca", counts, "genome")
+    yield row("genome given as an exome", "HRd", "brca", genomes, "exome")
+    ovarian = split.tables((samples["source"] == "TCGA") & (samples["tissue"] == "Ovary"))["SBS96"]
+    yield row("ovarian exome given as a genome", "HRd", "brca", ovarian, "genome")
+
+
+def fresh(split, chosen=in_third):
+    """The flags of tumours that were not fixed, and the calls of the stable ones with POLE."""
+    english = read_catalogue(TUMOURS / "cohorts/genomics_england_sbs96.tsv.gz")
+    english = predict_tumours(english[chosen(english.index)], split.models[0], assay="genome").predictions
+    table = split.score(split.tables(split.samples["assay"] != ""))
+    for name, calls in {"Genomics England": english, "other genomes": table[table["assay"] == "genome"], "exomes": table[table["assay"] == "exome"]}.items():
+        flags = {flag: f"{calls['flags'].str.contains(flag).mean():.2%}" for flag in ARTEFACT_FLAGS.split("|")}
+        yield {"tumours": name, "n": f"{len(calls):,}", **flags, "any": f"{calls['flags'].str.contains(ARTEFACT_FLAGS).mean():.2%}"}
+
+
+def pole(split):
+    samples = split.samples
+    for indels in (False, True):
+        table = split.score(split.tables(samples["pole"] | (samples["tissue"] == "SoftTissue"), indels=indels))
+        stable, sarcomas = table[table["pole"] & (table["MMRd"] == 0)], table[~table["pole"]]
+        yield {
+            "indels": indels,
+            "stable POLE tumours": tally(stable, "MMRd"),
+            "flagged POLE": stable["flags"].str.contains("POLE").sum(),
+            "sarcomas flagged POLE": f"{sarcomas['flags'].str.contains('POLE').sum()} of {len(sarcomas)}",
+        }
+
+
+def panels(model):
+    """No patient with immunohistochemistry is in any model's training."""
+    truth = labels(TUMOURS / "panel/msk_impact_2017_samples.tsv.gz").dropna(subset="mmr_ihc")
+    files = TUMOURS / "panel/msk_impact_2017.maf.gz", TUMOURS / "panel/IMPACT410_GRCh37.bed.gz"
+    calls = predict_tumours(read_mutations(files[0], regions=files[1], with_calls=True), model, assay="panel").predictions
+    table = truth.assign(lost=truth["mmr_ihc"].str.lower().str.startswith("def") * 1.0).join(calls)
+    yield {"from": "the MAF", **accuracy(table.dropna(subset="call"), "MMRd", "lost")}
+    whole = table.fillna({"status_MMRd": "no-call", "p_MMRd": 0})
+    yield {"from": "the same, counting those with no mutation as no-call", **accuracy(whole, "MMRd", "lost")}
+    sensor = table.dropna(subset="msisensor")
+    sensor = sensor.assign(status_MMRd=np.where(sensor["msisensor"] >= 10, "deficient", "proficient"), p_MMRd=sensor["msisensor"])
+    yield {"from": "MSIsensor, on the BAM files", **accuracy(sensor, "MMRd", "lost")}
+
+
+def poorer_calls(split):
+    """PCAWG's genomes and the COAD and UCEC exomes, with fewer mutations or other indels."""
+    part = split.cohort.take(split.samples["source"].isin(["PCAWG", "COAD", "UCEC"]))
+    tumours, rng, n = part.tumours(), np.random.default_rng(0), len(part.samples)
+    indels, long = tumours.indels.astype(np.int64), np.array([channel.startswith("5") for channel in ID83])
+    slips = indels.sum(axis=0) * REPEAT_INDELS
+    false = rng.poisson(np.where(tumours.exome, 10, 1000)[:, None] * slips / slips.sum())
+    for name, changed, assay in (
+        ("a quarter of the calls", thin(tumours, np.full(n, 0.25), tumours.exome, rng), None),
+        ("genomes cut to exomes", thin(tumours, np.where(tumours.exome, 1, EXOME_SHARE), np.ones(n, dtype=bool), rng), "exome"),
+        ("a fifth of the indels", tumours._replace(indels=rng.binomial(indels, 0.2)), None),
+        ("no indels at repeats", tumours._replace(indels=indels * ~REPEAT_INDELS), None),
+        ("a third of the long indels", tumours._replace(indels=rng.binomial(indels, np.where(long, 1 / 3, 1))), None),
+        ("10 false indels at repeats (1,000 in a genome)", tumours._replace(indels=indels + false), None),
+    ):
+        table = split.score(as_tables(changed, part.samples.index), assay)
+        msi, brca = accuracy(table[table["assay"] == "exome"], "MMRd", "MMRd"), accuracy(table[table["assay"] == "genome"], "HRd", "brca")
+        yield {
+            "input": name,
+            **{f"MSI {key}": msi[key][:5] for key in ("sensitivity", "specificity")},
+            **{f"BRCA {key}": brca[key][:5] for key in ("sensitivity", "false", "no-call", "AUROC")},
+        }
+
+
+def calibration(split):
+    """Mean p / share deficient at the prior (tumours)."""
+    for status, sources in (("MMRd", ["COAD", "UCEC"]), ("HRd", ["PCAWG", "breast"])):
+        known = split.score(split.tables(split.samples["source"].isin(sources) & ~split.samples["repeat"])).dropna(subset=status)
+        state, p, row = known[status], known[f"p_{status}"], {"status": status}
         weight = np.where(state == 1, PRIORS[status] / state.mean(), (1 - PRIORS[status]) / (1 - state.mean()))
-        row = {"status": name}
         for low, high in ((0, 0.05), (0.05, 0.25), (0.25, 0.5), (0.5, 0.9), (0.9, 1)):
             inside = p.between(low, high)
-            mean, seen = (
-                (np.average(values[inside], weights=weight[inside]) for values in (p, state))
-                if inside.any()
-                else (np.nan, np.nan)
-            )
-            row[f"p {low}-{high}"] = f"{mean:.2f} / {seen:.2f} ({inside.sum():,})"
-        rows.append(row)
-    show("Calibration from substitutions: mean p / share deficient at the prior (tumours)", rows)
+            means = (f"{np.average(each[inside], weights=weight[inside]):.2f}" for each in (p, state) if inside.any())
+            row[f"p {low}-{high}"] = f"{' / '.join(means)} ({inside.sum():,})"
+        yield row
 
 
-def knockout_model(check):
-    counts = read_catalogue(FOLDER / "zou2021/sbs96_counts.tsv")
-    model = train_signatures(counts, read_labels(FOLDER / "zou2021/samples.tsv"), 5, group_column="gene").model
-    table = check.score(
-        check.plain, lambda reference, tumours, fewest: transfer_model(model, reference, tumours, None, fewest)
-    )
-    for status in ("MMRd", "HRd"):
-        table[f"status_{status}"] = np.select(
-            [table["call"] == status, table["call"] == "no-call"], ["deficient", "no-call"], "proficient"
+def knockout_model(split):
+    folder = DATA / "signatures/zou2021"
+    model = train_signatures(read_catalogue(folder / "sbs96_counts.tsv"), read_labels(folder / "samples.tsv"), 5, group_column="gene").model
+    for name, sources, status, truth in (("MSI exomes", ["COAD", "UCEC"], "MMRd", "MMRd"), ("breast genomes", ["breast"], "HRd", "brca")):
+        parts = [split.cohort.take(split.samples["source"].isin(sources) & (split.numbers == i)) for i in range(len(split.models))]
+        table = pd.concat(
+            part.samples.join(transfer_model(model, reference, part.tumours(), None, 0).calls.set_axis(part.samples.index))
+            for part, reference in zip(parts, split.models, strict=True)
+            if len(part.samples)
         )
-    exome = table["assay"] == "exome"
-    cohorts = {"both": exome, **{name: table["source"] == name for name in ("COAD", "UCEC")}}
-    by_group("A model trained on the knockouts alone: MSI", cohorts, {"substitutions": table}, "MMRd", "MMRd")
-    by_group(
-        "The same: BRCA1/2 loss",
-        {"breast genomes": table["source"] == "breast"},
-        {"substitutions": table},
-        "HRd",
-        "brca",
-    )
+        table[f"status_{status}"] = table["call"].map({status: "deficient", "no-call": "no-call"}).fillna("proficient")
+        yield {"tumours": name, **accuracy(table, status, truth)}
 
 
-def main(folder=None, seed=0):
+def main(folder=None):
     logging.disable(logging.WARNING)
-    check = Validation(folder, int(seed))
-    scored = {"substitutions": check.score(check.plain), "with indels": check.score(check.tumours)}
-    mismatch_repair(check, scored)
-    recombination(check, scored)
-    even_odds(scored)
-    sizes(check)
-    indel_callers(check)
-    calibration(check, scored)
-    knockout_model(check)
+    cohort = read_tumour_cohort(DATA)
+    aside, tissues = Split.set_aside(cohort, folder), Split.by_tissue(cohort, folder)
+    for check in (mismatch_repair, recombination, structure, artefacts, fresh, pole):
+        show(f"Set aside: {check.__name__}", check(aside))
+    show("Set aside: panels, by the model that ships", panels(None))
+    for check in (mismatch_repair, recombination, artefacts, pole, poorer_calls, calibration, knockout_model):
+        show(f"Tissue held out: {check.__name__}", check(tissues))
 
 
 if __name__ == "__main__":

@@ -68,6 +68,8 @@ def gather_samples(tables: Tables, assay: "Assay | None") -> tuple[pd.Index, Sam
         rows = _has(called, names) & on_panel
         kinds[rows], known = called.loc[names[rows]], known | rows
         off_target[rows] = _off_target(tables["calls"], names[rows])
+    if unused := int((_has(checked.get("SV32"), names) & tumours.exome).sum()):
+        log.warning("The structural variants of %d exomes or panels are not used: they need a whole genome.", unused)
     _check_burdens(assays, counts.sum(axis=1))
     structure = Structure(
         {kind: _rows(checked.get(kind), names, len(columns), np.nan) for kind, columns in COLUMNS.items()}

@@ -43,14 +43,14 @@ class Structure(NamedTuple):
     def usable(self, targeted: Flags) -> dict[str, Flags]:
         """The tumours for which each kind is evidence. `targeted` marks the exomes and panels.
 
-        Scar scores go before CN48, which depends more on the segmentation and must span most of the genome. A few
-        rearrangements beside an exome are those that it happened to cover.
+        Scar scores go before CN48, which depends more on the segmentation and must span most of the genome. The
+        rearrangements beside an exome are only those that it happened to cover.
         """
         scars = ~np.isnan(self.tables["scars"]).any(axis=1)
         return {
             "scars": scars,
             "CN48": ~scars & ((self.tables["CN48"] * _MEGABASES).sum(axis=1) >= 2000),
-            "SV32": self.tables["SV32"].sum(axis=1) >= np.where(targeted, 2 * _FEW_REARRANGEMENTS, 1),
+            "SV32": ~targeted & (self.tables["SV32"].sum(axis=1) > 0),
         }
 
     def telling(self) -> dict[str, Flags]:
