@@ -83,7 +83,7 @@ class Artefact(NamedTuple):
 
 # A tumour with several is read as the first says.
 ARTEFACTS = {
-    "germline": Artefact("germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.25}),
+    "germline": Artefact("germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}),
     "temozolomide": Artefact("temozolomide", "no C>T", {"Temozolomide": 1}),
     "FFPE": Artefact("FFPE", "no C>T", {"Formalin": 3, "CpG": 0.4}),
     "CpG": Artefact("CpG", "no C>T", {"CpG": 3, "Formalin": 0.4}),
@@ -101,7 +101,7 @@ FLAGS = {
     "assay": "The mutations do not suit the assay given",
 }
 
-SCREEN_TERMS = ("intercept", *SBS96, "burden", "exome", "exome_burden")
+SCREEN_TERMS = (*SBS96, "burden", "exome", "exome_burden")
 FEWEST_SCREENED = 50
 # Leaving channels out costs little, so a suspicion is enough. A flag can withhold a call, and needs more.
 SUSPECTED, FLAGGED = 0.25, 0.75
@@ -150,18 +150,19 @@ def _undone(channel: str) -> str:
 
 
 def screen_terms(tumours: Tumours) -> Floats:
-    """(n, 100): `SCREEN_TERMS`."""
+    """(n, 99): `SCREEN_TERMS`."""
     burden = np.log((tumours.counts.sum(axis=1) + 1) / tumours.coverage / 10_000)
     roots = 10 * np.sqrt(shares(as_genome(tumours.counts, tumours.exome))) - 0.8
-    return np.column_stack([np.ones(len(burden)), roots, burden, tumours.exome, tumours.exome * burden])
+    return np.column_stack([roots, burden, tumours.exome, tumours.exome * burden])
 
 
-def screen_tumours(screen: pd.DataFrame | None, tumours: Tumours) -> Screening:
+def screen_tumours(screen: tuple[pd.DataFrame, pd.DataFrame] | None, tumours: Tumours) -> Screening:
     """Look for each artefact that `TumourModel.screen` knows, and for POLE."""
     flags = {name: np.zeros(len(tumours.counts), dtype=bool) for name in FLAGS}
     readings, pole = np.full(len(tumours.counts), WHOLE, dtype=object), looks_like_pole(tumours)
     if screen is not None:
-        chances = expit(np.einsum("nt,ta->an", screen_terms(tumours), screen[list(ARTEFACTS)].to_numpy()))
+        hidden = np.maximum(_layer(screen_terms(tumours), screen[0]), 0)
+        chances = expit(_layer(hidden, screen[1][list(ARTEFACTS)])).T
         chances *= tumours.counts.sum(axis=1) >= FEWEST_SCREENED
         for artefact, chance in zip(ARTEFACTS.values(), chances, strict=True):
             flags[artefact.flag] |= chance >= FLAGGED
@@ -170,6 +171,11 @@ def screen_tumours(screen: pd.DataFrame | None, tumours: Tumours) -> Screening:
                 readings[(readings == WHOLE) & (chance >= least)] = artefact.reading
         pole &= _has_other_pole_marks(tumours)
     return Screening(readings, flags | {"POLE": pole})
+
+
+def _layer(inputs: Floats, weights: pd.DataFrame) -> Floats:
+    values = np.ascontiguousarray(weights.to_numpy().T)
+    return values[:, 0] + np.einsum("nt,ut->nu", inputs, values[:, 1:])
 
 
 def _has_other_pole_marks(tumours: Tumours) -> Flags:

@@ -73,8 +73,8 @@ class TumourModel:
         The data that the model was made from.
     rules : dict
         When each status is called.
-    screen : DataFrame or None
-        Terms by artefacts: the weights that find each. With none, every sample is taken as it is.
+    screen : tuple of DataFrame, or None
+        The two layers of the network that finds artefacts. With none, every sample is taken as it is.
     readings : dict
         `weights` and `indel_weights` for each way of leaving out the substitutions that an artefact spoils.
     panel_weights : Series or None
@@ -92,7 +92,7 @@ class TumourModel:
     count_weights: pd.DataFrame
     credits: list[str]
     rules: dict[str, Rule] = field(default_factory=_FORMAT_1_RULES.copy)
-    screen: pd.DataFrame | None = None
+    screen: tuple[pd.DataFrame, pd.DataFrame] | None = None
     readings: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
     panel_weights: "pd.Series | None" = None
     structure_weights: "dict[str, pd.Series]" = field(default_factory=dict)
@@ -117,7 +117,7 @@ class TumourModel:
         ):
             if (tuple(table.index), tuple(table.columns)) != (terms, STATUSES) or not np.isfinite(table).all(axis=None):
                 raise ValueError("its weights do not fit its signatures")
-        optional = (self.screen, self.panel_weights, *self.structure_weights.values())
+        optional = (*(self.screen or ()), self.panel_weights, *self.structure_weights.values())
         if set(self.rules) != set(STATUSES) or not all(
             part is None or np.isfinite(part.to_numpy()).all() for part in optional
         ):

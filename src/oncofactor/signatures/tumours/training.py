@@ -116,7 +116,7 @@ def _learn_small_variants(
     samples, references = cohort.samples, _pool_references(cohort)
     repeated = samples["weight"].eq(1) | samples[list(STATUSES)].eq(1).any(axis=1)
     views = make_views(cohort.tumours(), repeated.to_numpy(), rng)
-    screen = learn_screen(views)
+    screen = learn_screen(views, int(rng.integers(2**31)))
     readings, baseline = learn_readings(views, samples, screen, dictionary, references)
     return TumourModel(
         *dictionary, *references, *readings.pop(WHOLE), baseline, cohort.credits, RULES, screen, readings

@@ -1,7 +1,12 @@
 """Learn the weights of a tumour model: of the screen, of each reading, of panels, and of structure."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
+from scipy.special import logit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 
 from oncofactor.arrays import Floats
 from oncofactor.signatures.tumours import evidence
@@ -44,27 +49,29 @@ Pair = tuple[pd.DataFrame, pd.DataFrame]
 
 _RIDGE = 0.1
 _SHARE_RIDGES = {"MMRd": 3.0, "HRd": 1.5}
-_STRUCTURE_RIDGES = {"scars": 20.0, "CN48": 40.0, "SV32": 4.0}
+_STRUCTURE_RIDGES = {"scars": 20.0, "CN48": 60.0, "SV32": 10.0}
 _RISING = ("repair_share", *BURDEN_TERMS, "typical_share", "typical_share_reliable", "typical_count")
 # The screen learns to find an artefact that makes this share of the mutations; of less it is told nothing.
-_EVIDENT = 0.3
-_SCREEN_PRIOR = 0.08
+_EVIDENT = 0.25
+_SCREEN_UNITS = 48
 _PANEL_VIEWS = 4
+# Copy number and rearrangements are learnt from ovary, breast and prostate, where about this share is deficient.
+STRUCTURE_PRIOR = 0.35
 
 
-def learn_screen(views: Views) -> pd.DataFrame:
-    """`TumourModel.screen`: each artefact against clean views and those with the others."""
-    views = views.take(views.tumours.counts.sum(axis=1) >= FEWEST_SCREENED)
-    terms = pd.DataFrame(screen_terms(views.tumours), columns=list(SCREEN_TERMS))
-    ridges = np.where(terms.columns.str.contains(">"), 3.0, _RIDGE)
-    states = np.select([views.spoilt >= _EVIDENT, views.spoilt == 0], [1, 0], np.nan)
-    return pd.DataFrame(
-        {name: regress(terms, state, _SCREEN_PRIOR, ridges) for name, state in zip(ARTEFACTS, states.T, strict=True)}
-    )
+def learn_screen(views: Views, seed: int) -> Pair:
+    """`TumourModel.screen`. An artefact is large only against the rest of the spectrum, which needs a hidden layer."""
+    doubtful = ((views.spoilt > 0) & (views.spoilt < _EVIDENT)).any(axis=1)
+    views = views.take((views.tumours.counts.sum(axis=1) >= FEWEST_SCREENED) & ~doubtful)
+    network = MLPClassifier((_SCREEN_UNITS,), alpha=0.02, batch_size=256, learning_rate_init=0.003, max_iter=40, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # It is stopped early on purpose.
+        network.fit(screen_terms(views.tumours).astype(np.float32), views.spoilt > 0)
+    hidden, output = (np.vstack(layer).astype(np.float64) for layer in zip(network.intercepts_, network.coefs_, strict=True))
+    return pd.DataFrame(hidden, ["intercept", *SCREEN_TERMS]), pd.DataFrame(output, columns=list(ARTEFACTS))
 
 
 def learn_readings(
-    views: Views, samples: pd.DataFrame, screen: pd.DataFrame, dictionary: Pair, references: Pair
+    views: Views, samples: pd.DataFrame, screen: Pair, dictionary: Pair, references: Pair
 ) -> tuple[dict[str, Pair], pd.DataFrame]:
     """The two tables of weights of each reading, and `TumourModel.count_weights`.
 
@@ -169,10 +176,9 @@ def learn_structure(cohort: TumourCohort, model: TumourModel) -> dict[str, pd.Se
 
 
 def _scaled(terms: pd.DataFrame, cause: Floats, clear: Floats, ridge: float) -> pd.Series:
-    prior = PRIORS["HRd"]
-    direction = regress(terms, cause, 0.3, np.where(terms.columns == "intercept", 1e-3, ridge), rising=[EARLIER])
+    direction = regress(terms, cause, STRUCTURE_PRIOR, np.where(terms.columns == "intercept", 1e-3, ridge), rising=[EARLIER])
     index = pd.DataFrame({"intercept": 1.0, "slope": terms @ direction})
-    shift, slope = regress(index, clear, prior, _RIDGE, offset=np.log(prior / (1 - prior)))
+    shift, slope = regress(index, clear, STRUCTURE_PRIOR, _RIDGE, offset=logit(PRIORS["HRd"]))
     weights = slope * direction
     weights["intercept"] += shift
     weights[EARLIER] = min(weights[EARLIER], 1)
