@@ -74,22 +74,31 @@ READINGS = {
 
 
 class Artefact(NamedTuple):
-    """Its flag, the reading that it leaves, and the weights of the sources that it is a mixture of."""
+    """Something that is looked for.
+
+    Attributes:
+        reading: What it leaves to call from.
+        sources: The weights of the `SOURCES` that it is a mixture of; none for a wrong assay.
+        suspected: The chance from which that reading is used. Leaving channels out costs little, so it is low.
+        flagged: The chance from which the flag is raised, which can withhold a call.
+    """
 
     flag: str
     reading: str
     sources: dict[str, float]
+    suspected: float = 0.15
+    flagged: float = 0.6
 
 
 # A tumour with several is read as the first says.
 ARTEFACTS = {
-    "germline": Artefact("germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}),
+    "germline": Artefact("germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}, 0.25),
     "temozolomide": Artefact("temozolomide", "no C>T", {"Temozolomide": 1}),
     "FFPE": Artefact("FFPE", "no C>T", {"Formalin": 3, "CpG": 0.4}),
     "CpG": Artefact("CpG", "no C>T", {"CpG": 3, "Formalin": 0.4}),
     "oxidation": Artefact("oxidation", "no C>A", {"Oxidation": 1}),
-    "exome": Artefact("assay", WHOLE, {}),
-    "genome": Artefact("assay", WHOLE, {}),
+    "exome": Artefact("assay", WHOLE, {}, flagged=0.8),
+    "genome": Artefact("assay", WHOLE, {}, flagged=0.8),
 }
 FLAGS = {
     "POLE": "POLE-like spectrum",
@@ -102,9 +111,6 @@ FLAGS = {
 }
 
 SCREEN_TERMS = (*SBS96, "burden", "exome", "exome_burden")
-FEWEST_SCREENED = 50
-# Leaving channels out costs little, so a suspicion is enough. A flag can withhold a call, and needs more.
-SUSPECTED, FLAGGED = 0.25, 0.75
 
 
 class Screening(NamedTuple):
@@ -157,20 +163,33 @@ def screen_terms(tumours: Tumours) -> Floats:
 
 
 def screen_tumours(screen: tuple[pd.DataFrame, pd.DataFrame] | None, tumours: Tumours) -> Screening:
-    """Look for each artefact that `TumourModel.screen` knows, and for POLE."""
+    """Look for each artefact with `TumourModel.screen`, and for POLE."""
     flags = {name: np.zeros(len(tumours.counts), dtype=bool) for name in FLAGS}
-    readings, pole = np.full(len(tumours.counts), WHOLE, dtype=object), looks_like_pole(tumours)
+    readings, flags["POLE"] = np.full(len(tumours.counts), WHOLE, dtype=object), looks_like_pole(tumours)
     if screen is not None:
-        hidden = np.maximum(_layer(screen_terms(tumours), screen[0]), 0)
-        chances = expit(_layer(hidden, screen[1][list(ARTEFACTS)])).T
-        chances *= tumours.counts.sum(axis=1) >= FEWEST_SCREENED
-        for artefact, chance in zip(ARTEFACTS.values(), chances, strict=True):
-            flags[artefact.flag] |= chance >= FLAGGED
-        for least in (FLAGGED, SUSPECTED):
-            for artefact, chance in zip(ARTEFACTS.values(), chances, strict=True):
-                readings[(readings == WHOLE) & (chance >= least)] = artefact.reading
-        pole &= _has_other_pole_marks(tumours)
-    return Screening(readings, flags | {"POLE": pole})
+        flags["POLE"] &= _has_other_pole_marks(tumours)
+        chances = _chances(screen, tumours)
+        for name, artefact in ARTEFACTS.items():
+            flags[artefact.flag] |= chances[name] >= artefact.flagged
+        for sure in (True, False):
+            for name, artefact in ARTEFACTS.items():
+                found = chances[name] >= (artefact.flagged if sure else artefact.suspected)
+                readings[(readings == WHOLE) & found] = artefact.reading
+    return Screening(readings, flags)
+
+
+def _chances(screen: tuple[pd.DataFrame, pd.DataFrame], tumours: Tumours) -> dict[str, Floats]:
+    hidden = np.maximum(_layer(screen_terms(tumours), screen[0]), 0)
+    chances = dict(zip(screen[1].columns, expit(_layer(hidden, screen[1])).T, strict=True))
+    # Some training exomes are oxidised themselves, so this one cannot be learnt. Tobacco stays under 55% C>A.
+    oxidised = (shares(tumours.counts) * substitution_channels("..C>A..")).sum(axis=1)
+    chances["oxidation"] = np.interp(oxidised, (0.5, 0.85), (0, 1))
+    return {name: chance * can_be_screened(tumours) for name, chance in chances.items()}
+
+
+def can_be_screened(tumours: Tumours) -> Flags:
+    """(n,) whether there are enough substitutions to tell an artefact from chance."""
+    return tumours.counts.sum(axis=1) >= np.where(tumours.exome, 150, 50)
 
 
 def _layer(inputs: Floats, weights: pd.DataFrame) -> Floats:

@@ -9,8 +9,8 @@ from scipy.special import expit
 from oncofactor.arrays import Flags, Floats
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.signatures.supervised.labelled import NO_CALL
-from oncofactor.signatures.tumours.artefacts import INDELS_ALONE, READINGS, Screening, screen_tumours
-from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels
+from oncofactor.signatures.tumours.artefacts import INDELS_ALONE, READINGS, Screening, can_be_screened, screen_tumours
+from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels, pole_leads
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
 from oncofactor.signatures.tumours.inputs import Samples
 from oncofactor.signatures.tumours.model import STATUSES, Rule, TumourModel
@@ -31,7 +31,7 @@ TOO_FEW = "too few mutations"
 _ROWS_PER_CHUNK = 2048
 _FEWEST_INDELS_ALONE = 50
 _FEWEST_BESIDE_STRUCTURE = 5
-# Inherited variants can also mimic a deficiency, so beside them that call needs this probability.
+# Inherited variants can also mimic HR deficiency, so beside them that call needs this probability.
 _SURE = 0.9
 
 Objections = dict[str, Flags]
@@ -121,7 +121,7 @@ def _screen(model: TumourModel, samples: Samples) -> Screening:
     if INDELS_ALONE in model.readings:
         readings[samples.indels_alone()] = INDELS_ALONE
     flags["assay"] = np.where(samples.assays == "panel", samples.off_target, flags["assay"])
-    flags["temozolomide"] |= looks_like_temozolomide(samples.panels) & ~samples.tumours.counts.any(axis=1)
+    flags["temozolomide"] |= looks_like_temozolomide(samples.panels) & ~can_be_screened(samples.tumours)
     return Screening(readings, flags)
 
 
@@ -150,12 +150,11 @@ def _mismatch_repair(model: TumourModel, case: _Case, weighed: Weighed) -> _Verd
     rule, flags, tumours = model.rules["MMRd"], case.screening.flags, case.samples.tumours
     weighed.forget(case.samples.assays == "")
     spoilt, doubts = _spoilt(rule, case), _doubts(rule, case, weighed)
-    slips = count_indels(tumours.indels, PATHWAYS["MMRd"].indels)
-    mimics = {
-        "POLE mutations can mimic it, and no indels confirm it": flags["POLE"]
-        & (slips < rule.in_pole * tumours.counts.sum(axis=1)),
-        "inherited variants can mimic it": flags["germline"] & (expit(weighed.log_odds()) < _SURE),
-    }
+    mimics = {"inherited variants can mimic it": flags["germline"]}
+    if rule.in_pole:
+        slips = count_indels(tumours.indels, PATHWAYS["MMRd"].indels) >= rule.in_pole * tumours.counts.sum(axis=1)
+        mimics["POLE mutations can mimic it, and no indels confirm it"] = flags["POLE"] & pole_leads(tumours) & ~slips
+        doubts["POLE mutations may hide it, and deletions at repeats suggest it"] = flags["POLE"] & slips
     if (tallied := case.samples.panels.megabases > 0).any():
         spoilt, doubts, mimics = (
             {why: rows & ~tallied for why, rows in each.items()} for each in (spoilt, doubts, mimics)

@@ -166,6 +166,15 @@ _POLE_MUTATIONS = 100
 def looks_like_pole(tumours: Tumours) -> Flags:
     """(n,) whether the marks of a POLE proofreading defect are in clear excess, with or without MMR deficiency."""
     totals = tumours.counts.sum(axis=1)
-    spectra = shares(np.where(tumours.exome[:, None], tumours.counts, tumours.counts * exome_ratios()))
+    spectra = _as_exomes(tumours)
     excess, marked = (spectra * POLE_CONTRAST).sum(axis=1), (spectra * np.abs(POLE_CONTRAST)).sum(axis=1)
     return (totals >= _POLE_MUTATIONS) & (excess - 2 * np.sqrt(marked / np.maximum(totals, 1)) >= POLE_EXCESS)
+
+
+def pole_leads(tumours: Tumours) -> Flags:
+    """(n,) whether C>A in TCT is common. It is rare in a POLE tumour that lost mismatch repair early."""
+    return _as_exomes(tumours)[:, SBS96.index("T[C>A]T")] >= 0.05
+
+
+def _as_exomes(tumours: Tumours) -> Floats:
+    return shares(np.where(tumours.exome[:, None], tumours.counts, tumours.counts * exome_ratios()))

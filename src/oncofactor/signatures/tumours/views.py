@@ -7,7 +7,7 @@ import pandas as pd
 
 from oncofactor.arrays import Flags, Floats, Integers
 from oncofactor.signatures.channels import ID83
-from oncofactor.signatures.tumours.artefacts import ARTEFACTS, FEWEST_SCREENED, source_spectra
+from oncofactor.signatures.tumours.artefacts import ARTEFACTS, can_be_screened, source_spectra
 from oncofactor.signatures.tumours.evidence import REPEAT_INDELS, Tumours
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE, exome_ratios, in_assay
 from oncofactor.signatures.tumours.panels import Panels
@@ -18,7 +18,7 @@ _EXOME_VIEWS = 4
 _SPOILT_VIEWS = {"germline": 0.25, "temozolomide": 0.04, "FFPE": 0.12, "CpG": 0.12, "oxidation": 0.06}
 _WITH_A_SECOND = 0.1
 # The fewest and the most mutations that an artefact adds, in an exome and in a genome.
-_ADDED = np.log([(60, 2000), (2000, 50_000)])
+_ADDED = np.log([(100, 2000), (2500, 50_000)])
 _MISLABELLED_VIEWS = 0.08
 
 
@@ -117,7 +117,7 @@ def _artefact(exome: Flags, name: str, rng: np.random.Generator) -> Floats:
 
 def _mislabel(clean: Views, exome: bool, rng: np.random.Generator) -> Views:
     """Exomes given as genomes, or the reverse."""
-    pool = np.flatnonzero((clean.tumours.exome == exome) & (clean.tumours.counts.sum(axis=1) >= FEWEST_SCREENED))
+    pool = np.flatnonzero((clean.tumours.exome == exome) & can_be_screened(clean.tumours))
     views = clean.take(rng.choice(pool, round(_MISLABELLED_VIEWS * len(clean.rows))))
     views.spoilt[:, list(ARTEFACTS).index("exome" if exome else "genome")] = 1
     return views._replace(tumours=Tumours.of(views.tumours.counts, views.tumours.indels, ~views.tumours.exome))

@@ -12,11 +12,11 @@ from oncofactor.arrays import Floats
 from oncofactor.signatures.tumours import evidence
 from oncofactor.signatures.tumours.artefacts import (
     ARTEFACTS,
-    FEWEST_SCREENED,
     INDELS_ALONE,
     READINGS,
     SCREEN_TERMS,
     WHOLE,
+    can_be_screened,
     screen_terms,
     screen_tumours,
 )
@@ -53,7 +53,7 @@ _STRUCTURE_RIDGES = {"scars": 20.0, "CN48": 60.0, "SV32": 10.0}
 _RISING = ("repair_share", *BURDEN_TERMS, "typical_share", "typical_share_reliable", "typical_count")
 # The screen learns to find an artefact that makes this share of the mutations; of less it is told nothing.
 _EVIDENT = 0.25
-_SCREEN_UNITS = 48
+_SCREEN_UNITS = 32
 _PANEL_VIEWS = 4
 # Copy number and rearrangements are learnt from ovary, breast and prostate, where about this share is deficient.
 STRUCTURE_PRIOR = 0.35
@@ -62,12 +62,13 @@ STRUCTURE_PRIOR = 0.35
 def learn_screen(views: Views, seed: int) -> Pair:
     """`TumourModel.screen`. An artefact is large only against the rest of the spectrum, which needs a hidden layer."""
     doubtful = ((views.spoilt > 0) & (views.spoilt < _EVIDENT)).any(axis=1)
-    views = views.take((views.tumours.counts.sum(axis=1) >= FEWEST_SCREENED) & ~doubtful)
-    network = MLPClassifier((_SCREEN_UNITS,), alpha=0.02, batch_size=256, learning_rate_init=0.003, max_iter=40, random_state=seed)
+    views = views.take(can_be_screened(views.tumours) & ~doubtful)
+    states = pd.DataFrame(views.spoilt > 0, columns=list(ARTEFACTS)).drop(columns="oxidation")
+    network = MLPClassifier((_SCREEN_UNITS,), alpha=0.3, batch_size=256, learning_rate_init=0.002, max_iter=30, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # It is stopped early on purpose.
-        network.fit(screen_terms(views.tumours).astype(np.float32), views.spoilt > 0)
+        network.fit(screen_terms(views.tumours).astype(np.float32), states.to_numpy())
     hidden, output = (np.vstack(layer).astype(np.float64) for layer in zip(network.intercepts_, network.coefs_, strict=True))
-    return pd.DataFrame(hidden, ["intercept", *SCREEN_TERMS]), pd.DataFrame(output, columns=list(ARTEFACTS))
+    return pd.DataFrame(hidden, ["intercept", *SCREEN_TERMS]), pd.DataFrame(output, columns=states.columns)
 
 
 def learn_readings(
@@ -77,7 +78,7 @@ def learn_readings(
 
     A reading learns from the clean views, and from the spoilt ones that the screen sends to it.
     """
-    sent, flags = screen_tumours(screen, views.tumours)
+    sent = screen_tumours(screen, views.tumours).readings
     clean, mislabelled = (
         ~views.spoilt.any(axis=1),
         views.spoilt[:, [not each.sources for each in ARTEFACTS.values()]].any(axis=1),
