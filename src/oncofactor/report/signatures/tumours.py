@@ -1,4 +1,4 @@
-"""Reports on tumours: the cohort, then a page for each tumour that the browser draws when it is chosen."""
+"""Reports on tumours: the cohort's calls, and a tumour model's parts."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,87 +7,129 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from oncofactor.report.figures import GREY, PALETTE, colours, label, new_figure, styled
-from oncofactor.report.page import MAX_TABLE_ROWS, Page
-from oncofactor.report.signatures.spectra import GROUP_COLOURS, exposures_figure, spectra_figure
-from oncofactor.signatures.channels import SBS96
-from oncofactor.signatures.spellings import SUBSTITUTIONS
+from oncofactor.report.page import Page
+from oncofactor.report.signatures.spectra import exposures_figure, spectra_figure
+from oncofactor.report.signatures.tumour_terms import CLASS_TERMS, FLAG_ADVICE, PATHWAYS, STATUS_TERMS, WEIGHT_TERMS
+from oncofactor.report.signatures.tumour_views import RESEARCH, add_tumour_views
 from oncofactor.signatures.supervised.labelled import NO_CALL
-from oncofactor.signatures.tumours.calls import DEFICIENT, PROFICIENT, RULES
-from oncofactor.signatures.tumours.fitting import in_assay, total_name
-from oncofactor.signatures.tumours.model import BACKGROUND, STATUSES, TumourModel
-from oncofactor.signatures.tumours.predict import TumourPrediction
+from oncofactor.signatures.tumours.model import ARTEFACT, BACKGROUND, STATUSES, TumourModel
+from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT
+from oncofactor.signatures.tumours.result import TumourPrediction, listed
 
 if TYPE_CHECKING:
     from oncofactor.signatures.tumours.training import TumourTraining
 
-_ANCHOR = "tumour:"
-_PATHWAYS = {"MMRd": "Mismatch repair", "HRd": "Homologous recombination"}
 _STYLES = {PROFICIENT: (PALETTE[0], "o"), NO_CALL: (GREY, "x"), DEFICIENT: (PALETTE[1], "^")}
-_RESEARCH = "For research, not diagnosis. Confirm any call with a validated clinical test before acting on it."
+_SHOWN = ["n_mutations", "call", "status_MMRd", "p_MMRd", "status_HRd", "p_HRd", "flags"]
 
 
 def tumour_report(result: TumourPrediction) -> Page:
-    """The calls, what they rest on, and each tumour's spectrum, exposures and evidence."""
-    table, figures = result.predictions, result.headline()
-    page = Page("Repair deficiency in tumours").text(_RESEARCH, warning=True)
-    if result.evidence is None:
-        facts = {f"Called {name}": count for name, count in figures["calls"].items()}
-        shown = table.drop(columns=["reason", "cosine", "backgrounds"])
-    else:
-        facts = {
-            f"{status[:-1]} {state}": figures[f"status_{status}"][state]
-            for status in STATUSES
-            for state in (DEFICIENT, PROFICIENT, NO_CALL)
-        }
-        shown = table[
-            ["assay", "n_mutations", "n_indels", "call", "status_MMRd", "p_MMRd", "status_HRd", "p_HRd", "flags"]
-        ]
-    page.facts({"Tumours": len(table), **facts, "Flagged as POLE": figures["n_pole"]})
-    if len(table) > 1:
-        _add_cohort(page, result, shown)
-    page.section("Each tumour", anchor="tumours").fragment("tumour.html", data=_page_data(result), research=_RESEARCH)
-    return page.section("Signatures").table(
-        result.meanings,
-        "BER signatures resemble common oxidative damage and deamination, so their exposures are shown with no status. "
-        "Background numbers are this model's own, not COSMIC's."
-        if result.evidence is not None
-        else "Your model's signatures, then the built-in backgrounds, whose numbers are not COSMIC's.",
-        rows=10,
-    )
+    """The calls, what they rest on, and each tumour's spectrum, exposures and evidence.
 
+    Parameters
+    ----------
+    result : TumourPrediction
 
-def tumour_model_report(model: "TumourModel | TumourTraining") -> Page:
-    """A tumour model's signatures, weights and sources."""
-    model = model if isinstance(model, TumourModel) else model.model
-    page = Page("Tumour model", "\n".join(model.credits))
-    page.section("Signatures").table(model.meanings, rows=50)
-    repair = model.signatures.drop(model.backgrounds.index)
-    page.figure("repair_signatures", lambda: spectra_figure(repair), "The signatures of repair deficiency.")
-    page.figure("backgrounds", lambda: spectra_figure(model.backgrounds), "The signatures of proficient tumours.")
-    page.section("Weights").table(model.weights.rename_axis("term"), "Log odds from substitutions.", rows=50)
-    return page.table(model.indel_weights.rename_axis("term"), "What indels add.")
-
-
-def _add_cohort(page: Page, result: TumourPrediction, shown: pd.DataFrame) -> None:
-    page.section("Calls").table(shown, "Choose a tumour to see why it got its call.", rows=10, link=_ANCHOR)
-    if result.evidence is None:
-        page.figure("calls", lambda: _class_figure(result), "The score of the likeliest class, against the count.")
-    else:
+    Returns
+    -------
+    Page
+    """
+    table, built_in = result.predictions, result.evidence is not None
+    page = Page("Repair deficiency in tumours", _finding(result), STATUS_TERMS if built_in else CLASS_TERMS)
+    page.text(RESEARCH, warning=True)
+    if built_in:
         page.figure(
             "calls",
             lambda: _status_figure(result),
-            "The probability of each deficiency against the number of substitutions. Black dots are what the count "
-            "alone would say. Between the dotted lines no call is made.",
+            "Each tumour with substitutions, or with copy number or structural variants, by its chance of each "
+            "deficiency. A grey cross has no call, whatever its height: its evidence was too little, doubtful or spoilt.",
         )
-    meanings = result.meanings
+        _add_no_calls(page, result)
+    else:
+        page.figure("calls", lambda: _class_figure(result), "The score of each tumour's likeliest class.")
+    if flags := result.headline()["flags"]:
+        page.section("Flags")
+        for flag, count in flags.items():
+            page.text(f"{flag}, in {_tumours(count)}: {FLAG_ADVICE[flag]}.")
+    shown = _SHOWN if built_in else ["n_mutations", "call", *table.filter(regex="^p_").columns[:5], "flags"]
+    page.section("Each tumour").table(table, "Choose a tumour to see why it got its call.", name="predictions", show=shown, rows=10)
+    if result.counts.any(axis=None):
+        _add_signatures(page, result)
+    add_tumour_views(page, result)
+    return page
+
+
+def tumour_model_report(model: "TumourModel | TumourTraining") -> Page:
+    """A tumour model's signatures, weights and sources.
+
+    Parameters
+    ----------
+    model : TumourModel or TumourTraining
+
+    Returns
+    -------
+    Page
+    """
+    made = "" if isinstance(model, TumourModel) else f"{model.describe()} "
+    model = model if isinstance(model, TumourModel) else model.model
+    summary = f"{made}This page shows what the model holds, not how accurate it is: test it on other tumours."
+    page = Page("Tumour model", summary, WEIGHT_TERMS)
+    repair = model.signatures[~model.meanings["process"].isin([BACKGROUND, ARTEFACT])]
+    page.figure("repair_signatures", lambda: spectra_figure(repair), "The signatures of repair deficiency.")
+    page.section("Signatures").table(model.meanings, name="signature_summary", rows=50)
+    page.figure("backgrounds", lambda: spectra_figure(model.backgrounds), "The signatures of proficient tumours.")
+    page.section("Weights").table(model.weights.rename_axis("term"), "Of substitutions.", name="weights", rows=50)
+    page.table(model.indel_weights.rename_axis("term"), "Of indels.", name="indel_weights")
+    return page.section("Sources", "\n".join(model.credits))
+
+
+def _tumours(count: int) -> str:
+    return f"{count:,} tumour{'s' * (count != 1)}"
+
+
+def _finding(result: TumourPrediction) -> str:
+    figures = result.headline()
+    if result.evidence is None:
+        return (
+            f"Your model's calls in {_tumours(figures['n_samples'])}: {listed(figures['calls'])}. Its scores are not "
+            "calibrated, and a class whose signature resembles ordinary tumours is seldom found."
+        )
+    found = [f"{name} ({status[:-1]}): {listed(figures[f'status_{status}'])}." for status, name in PATHWAYS.items()]
+    unknown = any(figures[f"status_{status}"][NO_CALL] for status in STATUSES)
+    return "\n".join(
+        [
+            f"The mutations of {_tumours(figures['n_samples'])} were searched for the marks of two failures of DNA repair.",
+            *found,
+            *["No-call means that the evidence cannot tell; it does not mean proficient."] * unknown,
+        ]
+    )
+
+
+def _add_no_calls(page: Page, result: TumourPrediction) -> None:
+    assert result.evidence is not None
+    reasons = {
+        status: result.evidence[f"{status}_reason"][result.predictions[f"status_{status}"] == NO_CALL].value_counts()
+        for status in STATUSES
+    }
+    if any(map(len, reasons.values())):
+        page.section("Why some have no call")
+    for status, counts in reasons.items():
+        if len(counts):
+            page.text(f"{PATHWAYS[status]}. " + " ".join(f"{_tumours(n)}: {why}." for why, n in counts.items()))
+
+
+def _add_signatures(page: Page, result: TumourPrediction) -> None:
+    meanings, some = result.meanings, result.counts.any(axis=1)
     stems = meanings.index.str.split("-").str[0].str.replace("Background", "Other backgrounds")
     groups = np.where(meanings["process"] == BACKGROUND, stems, meanings["process"])
-    summed = result.exposures.T.groupby(groups, sort=False).sum().T
-    page.figure(
+    summed = result.exposures[some].T.groupby(groups, sort=False).sum().T
+    page.section("Signatures").figure(
         "exposures",
         lambda: exposures_figure(summed, groups=result.predictions["call"]),
-        "The share of each tumour's substitutions that each process explains, by call.",
+        "The share of each tumour's substitutions that each process explains, by call. With few mutations the shares "
+        "are noisy, and a share alone is no evidence of a deficiency.",
     )
+    page.table(meanings, name="signature_summary", rows=10)
 
 
 def _count_axis(axes: Any, counts: pd.Series) -> dict[str, Any]:
@@ -102,21 +144,23 @@ def _count_axis(axes: Any, counts: pd.Series) -> dict[str, Any]:
 
 
 @styled
+@styled
 def _status_figure(result: TumourPrediction) -> Figure:
     assert result.evidence is not None
-    table = result.predictions.join(result.evidence).query("n_mutations > 0")
+    structured = result.evidence[["HRd_copy_number", "HRd_rearrangements"]].any(axis=1)
+    table = result.predictions[(result.predictions["n_mutations"] > 0) | structured]
     figure, panels = new_figure(9.5, 3.3, 1, 2)
+    counted = bool((table["n_mutations"] > 0).all())
     for axes, status in zip(panels, STATUSES, strict=True):
-        style = _count_axis(axes, table["n_mutations"])
+        style = _count_axis(axes, table["n_mutations"].clip(lower=1))
+        x = table["n_mutations"] if counted else table[f"p_{status}"].rank(method="first")
+        if not counted:
+            axes.set(xscale="linear", xlim=(0, len(table) + 1), xlabel="Tumours, in order of that chance", xticks=[])
         for state, (colour, marker) in _STYLES.items():
-            some = table[table[f"status_{status}"] == state]
-            axes.plot(some["n_mutations"], some[f"p_{status}"], marker=marker, color=colour, label=state, **style)
-        baseline = style | {"marker": ".", "markersize": 2.5, "color": "black", "zorder": 1, "label": "count alone"}
-        axes.plot(table["n_mutations"], table[f"{status}_p_count_alone"], **baseline)
-        for limit in RULES[status][:2]:
-            axes.axhline(limit, color=GREY, linestyle=":", linewidth=0.8)
-        axes.set(title=_PATHWAYS[status], ylabel="Probability of deficiency")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+            rows = table[f"status_{status}"] == state
+            axes.plot(x[rows], table[f"p_{status}"][rows], marker=marker, color=colour, label=state, **style)
+        axes.set(title=PATHWAYS[status], ylabel="Chance of deficiency")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=1.5)
     return figure
 
 
@@ -132,41 +176,3 @@ def _class_figure(result: TumourPrediction) -> Figure:
     if len(calls):
         figure.legend(loc="outside right upper")
     return figure
-
-
-def _page_data(result: TumourPrediction) -> dict[str, Any]:
-    """What tumour.js draws from, as columns."""
-    table = result.predictions.head(MAX_TABLE_ROWS)
-    if result.evidence is not None:
-        table = table.drop(columns="reason").join(result.evidence)
-    rounded = table.round(4).astype(object).where(table.notna(), None)
-    processes = result.meanings["process"]
-    totals = {
-        total_name(name): np.flatnonzero(processes == name).tolist() for name in processes[processes.duplicated()]
-    }
-    ends = None
-    if result.intervals is not None:
-        ends = np.rint(result.intervals[["low", "high"]].to_numpy()).reshape(len(result.predictions), -1)
-    return {
-        "anchor": _ANCHOR,
-        "samples": list(map(str, table.index)),
-        "columns": {name: column.tolist() for name, column in rounded.items()},
-        "pathways": None if result.evidence is None else list(_PATHWAYS.items()),
-        "channels": SBS96,
-        "colours": dict(zip(SUBSTITUTIONS, GROUP_COLOURS["SBS96"].split(), strict=True)),
-        "counts": result.counts.head(len(table)).to_numpy(np.int64).tolist(),
-        "exposures": result.exposures.head(len(table)).round(1).to_numpy().tolist(),
-        "intervals": None if ends is None else ends[: len(table)].astype(np.int64).tolist(),
-        "signatures": [
-            {"name": name, "repair": process != BACKGROUND, "about": about}
-            for name, process, about in result.meanings.itertuples()
-        ],
-        "totals": [
-            {"name": name, "repair": name != total_name(BACKGROUND), "members": members}
-            for name, members in totals.items()
-        ],
-        "spectra": {
-            assay: in_assay(result.signatures.to_numpy(), assay == "exome").round(6).tolist()
-            for assay in table["assay"].unique()
-        },
-    }

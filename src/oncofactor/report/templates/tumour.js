@@ -1,28 +1,10 @@
-/* Draws one tumour at a time into `root`: the one that the address names, or that the controls choose. */
-function showTumours(root, data) {
-  const [search, previous, next, status] = root.querySelector(".controls").children;
+/* Fills `root` with the tumour that its view turns to. */
+function showTumours(root, data, bars) {
   const whole = (value) => Math.round(value).toLocaleString("en");
-  const chance = (p) => (p < 0.01 ? "< 0.01" : p > 0.99 ? "> 0.99" : p.toFixed(2));
-  let current = 0;
-
-  function add(parent, tag, text = "", className = "") {
-    return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
-  }
-
-  function shape(parent, tag, attributes, text = "") {
-    const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
-    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-    element.textContent = text;
-    return element;
-  }
-
-  function figure(name, height, draw) {
-    const [holder, caption] = root.querySelector(`figure.${name}`).children;
-    holder.replaceChildren();
-    const svg = shape(holder, "svg", { viewBox: `0 0 960 ${height}`, role: "img", "aria-label": name, "font-size": 11, "font-family": "sans-serif" });
-    draw(svg);
-    caption.querySelector("a").href = "data:image/svg+xml," + encodeURIComponent(new XMLSerializer().serializeToString(svg));
-  }
+  const counted = (value, noun) => `${whole(value)} ${noun}${value === 1 ? "" : "s"}`;
+  const chance = (p) => (p < 0.01 ? "under 1%" : p > 0.99 ? "over 99%" : `${Math.round(100 * p)}%`);
+  const cell = (name, position) => data.columns[name].values[data.columns[name].codes[position]];
+  const PARTS = { spectrum: "the spectrum", burden: "the number of substitutions", indels: "indels", copy_number: "copy number", rearrangements: "structural variants" };
 
   function ticks(most) {
     const power = 10 ** Math.floor(Math.log10(most / 4));
@@ -31,55 +13,33 @@ function showTumours(root, data) {
   }
 
   function card(title, state, text, rows) {
-    const box = add(root.querySelector(".cards"), "div", "", `card ${state}`);
-    add(box, "h4", title);
-    add(box, "p", text.charAt(0).toUpperCase() + text.slice(1) + ".");
-    const table = add(box, "table");
+    const box = addElement(root.querySelector(".cards"), "div", "", { className: `card ${state}` });
+    addElement(box, "h3", title);
+    addElement(box, "p", text.charAt(0).toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : "."));
+    const table = addElement(box, "table");
     for (const [name, value] of rows) {
       const line = table.insertRow();
-      add(line, "td", name);
-      add(line, "td", value, "number");
+      addElement(line, "td", name);
+      addElement(line, "td", value, { className: "number" });
     }
   }
 
+  /* A tumour with no call shows no chance, which would be read as one. */
   function drawCalls(row) {
     root.querySelector(".cards").replaceChildren();
+    root.querySelector(".odds").hidden = !data.pathways?.some(([key]) => row[`status_${key}`] !== "no-call");
     if (!data.pathways) {
       const scores = Object.keys(row).filter((name) => name.startsWith("p_"));
-      return card(`Call: ${row.call}`, "", row.reason, scores.map((name) => [`Score of ${name.slice(2)}`, chance(row[name])]));
+      return card(`Call: ${row.call}`, "", row.reason, scores.map((name) => [`Score of ${name.slice(2)}`, row[name].toFixed(2)]));
     }
     for (const [key, pathway] of data.pathways) {
-      const state = row[`status_${key}`];
+      const state = row[`status_${key}`], parts = Object.entries(PARTS).filter(([part]) => row[`${key}_${part}`]);
       const rows = [
-        ["Probability of deficiency", chance(row[`p_${key}`])],
-        ["from substitutions alone", chance(row[`${key}_p_substitutions`])],
-        ["from the mutation count alone", chance(row[`${key}_p_count_alone`])],
-        ["Log odds: spectrum, burden, indels", ["spectrum", "burden", "indels"].map((part) => row[`${key}_${part}`].toFixed(1).replace(/^\d/, "+$&")).join(", ")],
+        ["Chance of deficiency", chance(row[`p_${key}`])],
+        ...parts.map(([part, words]) => [`Log odds from ${words}`, row[`${key}_${part}`].toFixed(1).replace(/^\d/, "+$&")]),
       ];
-      card(`${pathway}: ${state}`, state, row[`${key}_reason`], row.n_mutations ? rows : []);
+      card(`${pathway}: ${state}`, state, row[`${key}_reason`], state === "no-call" ? [] : rows);
     }
-  }
-
-  function drawSpectrum(svg, counts, fitted) {
-    const most = Math.max(1, ...counts, ...fitted) * 1.05, width = 900 / 96;
-    const y = (value) => 200 - (value / most) * 170;
-    for (const tick of ticks(most)) {
-      shape(svg, "line", { x1: 58, x2: 958, y1: y(tick), y2: y(tick), stroke: "#e3e6ea" });
-      shape(svg, "text", { x: 54, y: y(tick) + 4, "text-anchor": "end" }, whole(tick));
-    }
-    Object.entries(data.colours).forEach(([change, fill], group) => {
-      const left = 58 + group * 16 * width;
-      shape(svg, "rect", { x: left, y: 17, width: 16 * width - 1, height: 7, fill });
-      shape(svg, "text", { x: left + 8 * width, y: 12, "text-anchor": "middle", "font-weight": 600 }, change);
-      data.channels.flatMap((name, channel) => (name.includes(change) ? [channel] : [])).forEach((channel, position) => {
-        const x = left + position * width, name = data.channels[channel], count = counts[channel];
-        const bar = shape(svg, "rect", { x: x + 1, y: y(count), width: width - 2, height: 200 - y(count), fill });
-        shape(bar, "title", {}, `${name}: ${whole(count)} seen, ${fitted[channel].toFixed(1)} reconstructed`);
-        shape(svg, "circle", { cx: x + width / 2, cy: y(fitted[channel]), r: 2.2, fill: "#fff", stroke: "#000" });
-        const turned = `translate(${x + width / 2 + 3} 204) rotate(-90)`;
-        shape(svg, "text", { transform: turned, "text-anchor": "end", "font-size": 8, "font-family": "monospace" }, name[0] + name[2] + name[6]);
-      });
-    });
   }
 
   /* Each repair process, then the signatures that explain at least 4% of the tumour, largest first. */
@@ -100,57 +60,48 @@ function showTumours(root, data) {
     const most = Math.max(1, ...rows.map((each) => each.high ?? each.value)) * 1.02, bottom = rows.length * 19 + 4;
     const x = (value) => 140 + (value / most) * 310;
     for (const tick of ticks(most)) {
-      shape(svg, "line", { x1: x(tick), x2: x(tick), y1: 0, y2: bottom, stroke: "#e3e6ea" });
-      shape(svg, "text", { x: x(tick), y: bottom + 13, "text-anchor": "middle" }, whole(tick));
+      addShape(svg, "line", { x1: x(tick), x2: x(tick), y1: 0, y2: bottom, stroke: "#e3e6ea" });
+      addShape(svg, "text", { x: x(tick), y: bottom + 13, "text-anchor": "middle" }, whole(tick));
     }
     rows.forEach(({ name, about, repair, bold, value, low, high }, position) => {
       const y = position * 19 + 11, short = name.length > 20 ? name.slice(0, 19) + "…" : name;
-      shape(shape(svg, "text", { x: 134, y: y + 4, "text-anchor": "end", "font-weight": bold ? 600 : 400 }, short), "title", {}, name);
-      shape(svg, "rect", { x: 140, y: y - 6, width: x(value) - 140, height: 12, fill: repair ? "#D55E00" : "#8a94a0", opacity: low === 0 ? 0.4 : 1 });
-      if (high) shape(svg, "path", { d: `M${x(low)} ${y - 3}v6m0 -3H${x(high)}m0 -3v6`, stroke: "#000", fill: "none" });
-      shape(svg, "text", { x: 458, y: y + 4 }, whole(value) + (high === undefined ? "" : ` (${whole(low)} to ${whole(high)})`));
-      shape(svg, "text", { x: 635, y: y + 4, fill: "#56616e", "font-size": 10 }, about ?? "");
+      addShape(addShape(svg, "text", { x: 134, y: y + 4, "text-anchor": "end", "font-weight": bold ? 600 : 400 }, short), "title", {}, name);
+      addShape(svg, "rect", { x: 140, y: y - 6, width: x(value) - 140, height: 12, fill: repair ? "#D55E00" : "#8a94a0", opacity: low === 0 ? 0.4 : 1 });
+      if (high) addShape(svg, "path", { d: `M${x(low)} ${y - 3}v6m0 -3H${x(high)}m0 -3v6`, stroke: "#000", fill: "none" });
+      addShape(svg, "text", { x: 458, y: y + 4 }, whole(value) + (high === undefined ? "" : ` (${whole(low)} to ${whole(high)})`));
+      addShape(svg, "text", { x: 635, y: y + 4, fill: "#56616e", "font-size": 10 }, about ?? "");
     });
   }
 
-  function show(position) {
-    current = position;
-    const row = Object.fromEntries(Object.entries(data.columns).map(([name, cells]) => [name, cells[position]]));
-    const spectra = data.spectra[row.assay], exposures = data.exposures[position];
-    const fitted = data.channels.map((_, channel) => exposures.reduce((sum, value, at) => sum + value * spectra[at][channel], 0));
-    const indels = row.n_indels ? `${whole(row.n_indels)} indels` : "no indels used";
-    const fit = row.cosine === null ? "" : `; cosine to the reconstruction ${row.cosine.toFixed(2)}, allowing for counting noise`;
-    root.querySelector("h3").textContent = data.samples[position];
-    root.querySelector(".about").textContent = `One ${row.assay}: ${whole(row.n_mutations)} substitutions, ${indels}${fit}.`;
-    root.querySelector(".pole").hidden = row.flags !== "POLE";
+  function describe(row) {
+    const small = `${counted(row.n_mutations, "substitution")} and ${row.n_indels ? counted(row.n_indels, "indel") : "no indels"}`;
+    return [
+      row.assay && `One ${row.assay} with ${data.pathways ? small : counted(row.n_mutations, "substitution")}.`,
+      row.scar_score >= 0 && `Copy-number scar score: ${whole(row.scar_score)}.`,
+      row.n_rearrangements >= 0 && `${counted(row.n_rearrangements, "structural variant")}.`,
+    ].filter(Boolean).join(" ");
+  }
+
+  const zeros = data.signatures.map(() => 0);
+  showBars(root.querySelector(".spectrum"), {
+    ...bars,
+    values: data.counts.map((counts) => bars.order.map((at) => counts[at])),
+    weights: data.exposures.map((some, position) => (cell("assay", position) === "genome" ? [...some, ...zeros] : [...zeros, ...some])),
+  });
+
+  onShow(root, (name, position) => {
+    const row = Object.fromEntries(Object.keys(data.columns).map((column) => [column, cell(column, position)]));
+    root.querySelector(".about").textContent = describe(row);
+    root.querySelector(".flags").replaceChildren();
+    for (const flag of row.flags.split(",").filter(Boolean)) {
+      addElement(root.querySelector(".flags"), "p", `Flagged ${flag}: ${data.flags[flag]}.`, { className: "warning" });
+    }
     drawCalls(row);
-    figure("spectrum", 225, (svg) => drawSpectrum(svg, data.counts[position], fitted));
-    const rows = exposureRows(position, row.n_mutations);
-    figure("exposures", rows.length * 19 + 22, (svg) => drawExposures(svg, rows));
-    status.textContent = `${whole(position + 1)} of ${whole(data.samples.length)}`;
-    previous.disabled = position === 0;
-    next.disabled = position === data.samples.length - 1;
-  }
-
-  function follow(hash) {
-    const position = data.samples.findIndex((name) => hash === "#" + encodeURIComponent(data.anchor + name));
-    if (position < 0) return;
-    show(position);
-    root.scrollIntoView();
-  }
-
-  search.oninput = () => {
-    const wanted = search.value.trim().toLowerCase(), names = data.samples.map((name) => name.toLowerCase());
-    const position = names.includes(wanted) ? names.indexOf(wanted) : names.findIndex((name) => name.includes(wanted));
-    if (position < 0) status.textContent = "No such tumour";
-    else show(position);
-  };
-  previous.onclick = () => show(current - 1);
-  next.onclick = () => show(current + 1);
-  search.parentElement.hidden = data.samples.length === 1;
-  addEventListener("hashchange", () => follow(location.hash));
-  // A link to the tumour that the address already names changes no hash.
-  addEventListener("click", ({ target }) => target.hash && target.hash === location.hash && follow(target.hash));
-  show(0);
-  follow(location.hash);
+    for (const figure of root.querySelectorAll("figure")) figure.hidden = !data.counts[position].some(Boolean);
+    const figure = root.querySelector(".exposures"), rows = exposureRows(position, row.n_mutations), height = rows.length * 19 + 22;
+    const size = { viewBox: `0 0 960 ${height}`, width: 960, height };
+    figure.dataset.name = `exposures_${name}`;
+    figure.firstElementChild.replaceChildren();
+    drawExposures(addShape(figure.firstElementChild, "svg", { ...size, role: "img", "aria-label": "exposures", "font-size": 11, "font-family": "sans-serif" }), rows);
+  });
 }

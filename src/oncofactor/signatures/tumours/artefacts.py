@@ -20,12 +20,12 @@ from oncofactor.solvers.supervised.fit import shares
 
 SOURCES = {
     "Formalin": "C>T at any cytosine, as fixation makes",
-    "CpG": "C>T at CpG alone, as after loss of MBD4, or in repaired fixed DNA",
+    "CpG": "C>T at CpG alone: ageing, MBD4 loss, repaired fixed DNA",
     "Temozolomide": "C>T before C or T, as the drug makes",
-    "Oxidation": "C>A at any cytosine, as damage to DNA in the laboratory makes",
+    "Oxidation": "C>A at any cytosine, as in damaged DNA",
     "Germline-1": "inherited variants",
-    "Germline-2": "inherited variants at which the reference genome has the mutation",
-    "Germline-3": "the same, at CpG alone",
+    "Germline-2": "inherited variants where the reference has the mutation",
+    "Germline-3": "inherited T>C that restores a CpG",
 }
 # Relative rates. A later pattern overrides an earlier one.
 _RATES = {
@@ -92,13 +92,13 @@ class Artefact(NamedTuple):
 
 # A tumour with several is read as the first says.
 ARTEFACTS = {
-    "germline": Artefact("germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}, 0.25),
+    "germline": Artefact("germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}, 0.25, 0.8),
     "temozolomide": Artefact("temozolomide", "no C>T", {"Temozolomide": 1}),
     "FFPE": Artefact("FFPE", "no C>T", {"Formalin": 3, "CpG": 0.4}),
     "CpG": Artefact("CpG", "no C>T", {"CpG": 3, "Formalin": 0.4}),
     "oxidation": Artefact("oxidation", "no C>A", {"Oxidation": 1}),
     "exome": Artefact("assay", WHOLE, {}, flagged=0.8),
-    "genome": Artefact("assay", WHOLE, {}, flagged=0.8),
+    "genome": Artefact("assay", WHOLE, {}, flagged=0.95),
 }
 FLAGS = {
     "POLE": "POLE-like spectrum",

@@ -14,7 +14,7 @@ from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_inde
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
 from oncofactor.signatures.tumours.inputs import Samples
 from oncofactor.signatures.tumours.model import STATUSES, Rule, TumourModel
-from oncofactor.signatures.tumours.panels import HYPERMUTATED, SMALLEST_PANEL, looks_like_temozolomide
+from oncofactor.signatures.tumours.panels import CLEARED, HYPERMUTATED, SMALLEST_PANEL, looks_like_temozolomide
 from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT, Facts, give_reasons
 from oncofactor.signatures.tumours.weighing import (
     SMALL_PARTS,
@@ -175,8 +175,8 @@ def _judge_panels(model: TumourModel, case: _Case, weighed: Weighed, spoilt: Obj
     spoilt["most mutations lie outside the regions"] = tallied & case.samples.off_target
     spoilt["no mutations"] |= tallied & ~panels.kinds.any(axis=1)
     spoilt[TOO_FEW] |= tallied & (substitutions < case.fewest)
-    too_small = (panels.megabases < SMALLEST_PANEL) | (dense >= model.rules["MMRd"].proficient)
-    doubts["the panel is too small to rule it out"] = too_small
+    doubts["inconclusive evidence"] = tallied & (expit(weighed.log_odds()) >= CLEARED)
+    doubts["the panel is too small to rule it out"] = (panels.megabases < SMALLEST_PANEL) | (dense >= CLEARED)
     many = substitutions >= HYPERMUTATED * panels.megabases
     doubts["many substitutions but no indel, so indels may not have been called"] = many & ~panels.indels.any(axis=1)
 

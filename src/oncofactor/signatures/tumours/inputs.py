@@ -100,7 +100,7 @@ def _names(checked: Tables, called: pd.DataFrame | None) -> tuple[pd.Index, pd.I
     substituted = _union(checked.get("SBS96"), called)
     structured, with_indels = _union(*map(checked.get, COLUMNS)), _union(checked.get("ID83"))
     small = substituted if len(substituted) else with_indels
-    if not len(names := small.append(structured).unique().rename("sample")):
+    if not len(names := _union(small, structured).rename("sample")):
         raise InputError(
             "The tumour model needs counts of SBS96, ID83, CN48 or SV32, variant files or segments, and the input has "
             "none. Add one of them."
@@ -129,8 +129,8 @@ def _note_indels(small: pd.Index, with_indels: pd.Index, names: pd.Index) -> Non
         log.info("%d samples have no indel calls, and are scored without.", len(small) - shared)
 
 
-def _union(*tables: pd.DataFrame | None) -> pd.Index:
-    indexes = [table.index for table in tables if table is not None and len(table)]
+def _union(*tables: pd.DataFrame | pd.Index | None) -> pd.Index:
+    indexes = [getattr(table, "index", table) for table in tables if table is not None and len(table)]
     return indexes[0].append(indexes[1:]).unique() if indexes else pd.Index([])
 
 

@@ -14,7 +14,7 @@ from oncofactor.solvers.supervised.fit import shares
 INDEL_KINDS = ("deletions", "insertions", "longer_indels")
 KINDS = (*SUBSTITUTIONS, *INDEL_KINDS, "adjacent")
 PANEL_PARTS = {
-    "spectrum": ("intercept", *SUBSTITUTIONS),
+    "spectrum": ("intercept", *SUBSTITUTIONS, "adjacent"),
     "burden": ("burden_low", "burden_high"),
     "indels": INDEL_KINDS,
 }
@@ -22,6 +22,8 @@ PANEL_TERMS = tuple(term for terms in PANEL_PARTS.values() for term in terms)
 
 SHARE_PER_MEGABASE = EXOME_SHARE / 39
 SMALLEST_PANEL = 0.25
+# A sample with little tumour in it shows few of its mutations, so a panel is cleared only under this probability.
+CLEARED = 0.2
 # Substitutions in a megabase.
 HYPERMUTATED = 20
 
@@ -85,12 +87,13 @@ def tally_catalogues(counts: Floats, indels: Floats) -> Floats:
 
 
 def panel_terms(panels: Panels) -> Floats:
-    """(n, 12): `PANEL_TERMS`. Mutations count for their number in a megabase, up to where more tell no more."""
+    """(n, 13): `PANEL_TERMS`. Mutations count for their number in a megabase, up to where more tell no more."""
     totals, size = panels.substitutions.sum(axis=1), panels.megabases
     spectrum = np.sqrt(shares(panels.substitutions)) * (totals / (totals + 10))[:, None]
+    sunlight = np.minimum(panels.kinds[:, -1], 3) / 3
     burden = np.log((totals / size + 1) / HYPERMUTATED)
     indels = np.log1p(np.minimum(panels.indels / size[:, None], 30) / 2)
-    return np.column_stack([np.ones(len(size)), spectrum, np.minimum(burden, 0), np.clip(burden, 0, 3), indels])
+    return np.column_stack([np.ones(len(size)), spectrum, sunlight, np.minimum(burden, 0), np.clip(burden, 0, 3), indels])
 
 
 def looks_like_temozolomide(panels: Panels) -> Flags:

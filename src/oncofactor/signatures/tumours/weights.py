@@ -55,8 +55,10 @@ _RISING = ("repair_share", *BURDEN_TERMS, "typical_share", "typical_share_reliab
 _EVIDENT = 0.25
 _SCREEN_UNITS = 32
 _PANEL_VIEWS = 4
+# Panels are run on every kind of cancer.
+_PANEL_PRIOR = 0.1
 # Copy number and rearrangements are learnt from ovary, breast and prostate, where about this share is deficient.
-STRUCTURE_PRIOR = 0.35
+_STRUCTURE_PRIOR = 0.35
 
 
 def learn_screen(views: Views, seed: int) -> Pair:
@@ -146,10 +148,7 @@ def learn_panels(cohort: TumourCohort, rng: np.random.Generator) -> pd.Series:
     terms = pd.DataFrame(panel_terms(views), columns=list(PANEL_TERMS))
     ridges = np.where(terms.columns.str.contains(">"), 5.0, _RIDGE)
     state, weight = (table[name].to_numpy(np.float64) for name in ("MMRd", "weight"))
-    return regress(terms, state, PANEL_PRIOR, ridges, weight=weight, rising=("burden_low", *INDEL_KINDS))
-
-
-PANEL_PRIOR = 0.2
+    return regress(terms, state, _PANEL_PRIOR, ridges, weight=weight, rising=("burden_low", *INDEL_KINDS[:2]))
 
 
 def learn_structure(cohort: TumourCohort, model: TumourModel) -> dict[str, pd.Series]:
@@ -177,9 +176,9 @@ def learn_structure(cohort: TumourCohort, model: TumourModel) -> dict[str, pd.Se
 
 
 def _scaled(terms: pd.DataFrame, cause: Floats, clear: Floats, ridge: float) -> pd.Series:
-    direction = regress(terms, cause, STRUCTURE_PRIOR, np.where(terms.columns == "intercept", 1e-3, ridge), rising=[EARLIER])
+    direction = regress(terms, cause, _STRUCTURE_PRIOR, np.where(terms.columns == "intercept", 1e-3, ridge), rising=[EARLIER])
     index = pd.DataFrame({"intercept": 1.0, "slope": terms @ direction})
-    shift, slope = regress(index, clear, STRUCTURE_PRIOR, _RIDGE, offset=logit(PRIORS["HRd"]))
+    shift, slope = regress(index, clear, _STRUCTURE_PRIOR, _RIDGE, offset=logit(PRIORS["HRd"]))
     weights = slope * direction
     weights["intercept"] += shift
     weights[EARLIER] = min(weights[EARLIER], 1)
