@@ -75,4 +75,7 @@ class Split:
 
 
 def as_tables(tumours, names):
-    return {"SBS96": pd.DataFrame(tumours.counts, names, list(SBS96)), "ID83": pd.DataFrame(tumours.indels, names, list(ID83))}
+    return {
+        "SBS96": pd.DataFrame(tumours.counts, names, list(SBS96)),
+        "ID83": pd.DataFrame(tumours.indels, names, list(ID83)),
+    }

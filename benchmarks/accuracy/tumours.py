@@ -101,7 +101,10 @@ def structure(split):
     samples, found = split.samples, split.cohort.structure
     ovarian = (samples["source"] == "TCGA") & (samples["tissue"] == "Ovary") & samples.index.isin(found["scars"].index)
     exomes = split.tables(ovarian, indels=True)
-    catalogues = {name: found["CN48"][~found["CN48"].index.duplicated(keep)] for name, keep in (("GDC", "first"), ("published", "last"))}
+    catalogues = {
+        name: found["CN48"][~found["CN48"].index.duplicated(keep)]
+        for name, keep in (("GDC", "first"), ("published", "last"))
+    }
     segments = {"scars": found["scars"], "CN48": catalogues["GDC"]}
     published = labels(TUMOURS / "cn/tcga_samples.tsv.gz")["takamatsu_hrd_score"]
     for name, tables, names in (
@@ -112,7 +115,9 @@ def structure(split):
     ):
         table = split.score(tables).loc[names].fillna({"brca": 0})
         score = published[names].dropna()
-        yield {"tumours": "ovarian", "from": name, **accuracy(table, "HRd", "brca")} | {"peer": f"{auroc(score, table['brca'][score.index] == 1):.3f}"}
+        yield {"tumours": "ovarian", "from": name, **accuracy(table, "HRd", "brca")} | {
+            "peer": f"{auroc(score, table['brca'][score.index] == 1):.3f}"
+        }
     rearranged = samples.index.isin(found["SV32"].index)
     for name, chosen in {
         "breast genomes": rearranged & (samples["source"] == "breast"),
@@ -137,32 +142,70 @@ def contaminants():
 def artefacts(split):
     samples, spectra, rng = split.samples, contaminants(), np.random.default_rng(0)
     exomes = split.tables(samples["source"].isin(["COAD", "UCEC"]))["SBS96"]
-    genomes = split.tables((samples["source"] == "PCAWG") & ((samples["brca"] == 1) | (samples["HRd"] == 0) & (samples["tissue"] == "Breast")))["SBS96"]
+    genomes = split.tables(
+        (samples["source"] == "PCAWG")
+        & ((samples["brca"] == 1) | (samples["HRd"] == 0) & (samples["tissue"] == "Breast"))
+    )["SBS96"]
 
     def row(name, status, truth, counts, assay):
         table = split.score({"SBS96": counts}, assay)
-        states = {label: tally(table[table[truth] == state], status) for label, state in (("deficient", 1), ("proficient", 0))}
+        states = {
+            label: tally(table[table[truth] == state], status) for label, state in (("deficient", 1), ("proficient", 0))
+        }
         flagged = f"{table['flags'].str.contains(ARTEFACT_FLAGS).mean():.0%}"
-        return {"status": status[:-1], "sample": name, **{f"truly {key}": value for key, value in states.items()}, "flagged": flagged}
+        return {
+            "status": status[:-1],
+            "sample": name,
+            **{f"truly {key}": value for key, value in states.items()},
+            "flagged": flagged,
+        }
 
     def added(counts, source, number, assay):
         spectrum = correct_signatures(spectra.loc[[source]], assay).iloc[0][counts.columns]
         return f"{assay} + {number:,} {source}", counts + rng.multinomial(number, spectrum, len(counts))
 
     yield row("exome", "MMRd", "MMRd", exomes, "exome")
-    for source, number in (("SBS1", 300), ("SBS54", 300), ("germline", 1000), ("clock-like germline", 1000), ("unrepaired", 300), ("SBS11", 1000), ("SBS45", 500)):
+    for source, number in (
+        ("SBS1", 300),
+        ("SBS54", 300),
+        ("germline", 1000),
+        ("clock-like germline", 1000),
+        ("unrepaired", 300),
+        ("SBS11", 1000),
+        ("SBS45", 500),
+    ):
         name, counts = added(exomes, source, number, "exome")
         yield row(name, "MMRd", "MMRd", counts, "exome")
     yield row("exome given as a genome", "MMRd", "MMRd", exomes, "genome")
-    yield row("1.2 Mb of an exome given as an exome", "MMRd", "MMRd", exomes * 0 + rng.binomial(exomes.astype(int), 0.031), "exome")
+    yield row(
+        "1.2 Mb of an exome given as an exome",
+        "MMRd",
+        "MMRd",
+        exomes * 0 + rng.binomial(exomes.astype(int), 0.031),
+        "exome",
+    )
     yield row("genome", "HRd", "brca", genomes, "genome")
-    fixed = read_catalogue(TUMOURS / "artefacts/brca_null_with_ffpe_sbs96.tsv.gz").rename(lambda name: name.split("::")[1])
+    fixed = read_catalogue(TUMOURS / "artefacts/brca_null_with_ffpe_sbs96.tsv.gz").rename(
+        lambda name: name.split("::")[1]
+    )
     yield row("genome with formalin, as published", "HRd", "brca", fixed[fixed.index.isin(samples.index)], "genome")
-    for source, number in (("unrepaired", 10_000), ("repaired", 10_000), ("germline", 5000), ("germline", 25_000), ("clock-like germline", 5000), ("clock-like germline", 10_000), ("clock-like germline", 25_000)):
+    for source, number in (
+        ("unrepaired", 10_000),
+        ("repaired", 10_000),
+        ("germline", 5000),
+        ("germline", 25_000),
+        ("clock-like germline", 5000),
+        ("clock-like germline", 10_000),
+        ("clock-like germline", 25_000),
+    ):
         name, counts = added(genomes, source, number, "genome")
         yield row(name, "HRd", "brca", counts, "genome")
     yield row("genome given as an exome", "HRd", "brca", genomes, "exome")
     ovarian = split.tables((samples["source"] == "TCGA") & (samples["tissue"] == "Ovary"))["SBS96"]
+    yield row("ovarian exome", "HRd", "brca", ovarian, "exome")
+    for source, number in (("unrepaired", 50), ("unrepaired", 500), ("germline", 1000)):
+        name, counts = added(ovarian, source, number, "exome")
+        yield row(f"ovarian {name}", "HRd", "brca", counts, "exome")
     yield row("ovarian exome given as a genome", "HRd", "brca", ovarian, "genome")
 
 
@@ -171,9 +214,18 @@ def fresh(split, chosen=in_third):
     english = read_catalogue(TUMOURS / "cohorts/genomics_england_sbs96.tsv.gz")
     english = predict_tumours(english[chosen(english.index)], split.models[0], assay="genome").predictions
     table = split.score(split.tables(split.samples["assay"] != ""))
-    for name, calls in {"Genomics England": english, "other genomes": table[table["assay"] == "genome"], "exomes": table[table["assay"] == "exome"]}.items():
+    for name, calls in {
+        "Genomics England": english,
+        "other genomes": table[table["assay"] == "genome"],
+        "exomes": table[table["assay"] == "exome"],
+    }.items():
         flags = {flag: f"{calls['flags'].str.contains(flag).mean():.2%}" for flag in ARTEFACT_FLAGS.split("|")}
-        yield {"tumours": name, "n": f"{len(calls):,}", **flags, "any": f"{calls['flags'].str.contains(ARTEFACT_FLAGS).mean():.2%}"}
+        yield {
+            "tumours": name,
+            "n": f"{len(calls):,}",
+            **flags,
+            "any": f"{calls['flags'].str.contains(ARTEFACT_FLAGS).mean():.2%}",
+        }
 
 
 def pole(split):
@@ -193,13 +245,17 @@ def panels(model):
     """No patient with immunohistochemistry is in any model's training."""
     truth = labels(TUMOURS / "panel/msk_impact_2017_samples.tsv.gz").dropna(subset="mmr_ihc")
     files = TUMOURS / "panel/msk_impact_2017.maf.gz", TUMOURS / "panel/IMPACT410_GRCh37.bed.gz"
-    calls = predict_tumours(read_mutations(files[0], regions=files[1], with_calls=True), model, assay="panel").predictions
+    calls = predict_tumours(
+        read_mutations(files[0], regions=files[1], with_calls=True), model, assay="panel"
+    ).predictions
     table = truth.assign(lost=truth["mmr_ihc"].str.lower().str.startswith("def") * 1.0).join(calls)
     yield {"from": "the MAF", **accuracy(table.dropna(subset="call"), "MMRd", "lost")}
     whole = table.fillna({"status_MMRd": "no-call", "p_MMRd": 0})
     yield {"from": "the same, counting those with no mutation as no-call", **accuracy(whole, "MMRd", "lost")}
     sensor = table.dropna(subset="msisensor")
-    sensor = sensor.assign(status_MMRd=np.where(sensor["msisensor"] >= 10, "deficient", "proficient"), p_MMRd=sensor["msisensor"])
+    sensor = sensor.assign(
+        status_MMRd=np.where(sensor["msisensor"] >= 10, "deficient", "proficient"), p_MMRd=sensor["msisensor"]
+    )
     yield {"from": "MSIsensor, on the BAM files", **accuracy(sensor, "MMRd", "lost")}
 
 
@@ -212,14 +268,21 @@ def poorer_calls(split):
     false = rng.poisson(np.where(tumours.exome, 10, 1000)[:, None] * slips / slips.sum())
     for name, changed, assay in (
         ("a quarter of the calls", thin(tumours, np.full(n, 0.25), tumours.exome, rng), None),
-        ("genomes cut to exomes", thin(tumours, np.where(tumours.exome, 1, EXOME_SHARE), np.ones(n, dtype=bool), rng), "exome"),
+        (
+            "genomes cut to exomes",
+            thin(tumours, np.where(tumours.exome, 1, EXOME_SHARE), np.ones(n, dtype=bool), rng),
+            "exome",
+        ),
         ("a fifth of the indels", tumours._replace(indels=rng.binomial(indels, 0.2)), None),
         ("no indels at repeats", tumours._replace(indels=indels * ~REPEAT_INDELS), None),
         ("a third of the long indels", tumours._replace(indels=rng.binomial(indels, np.where(long, 1 / 3, 1))), None),
         ("10 false indels at repeats (1,000 in a genome)", tumours._replace(indels=indels + false), None),
     ):
         table = split.score(as_tables(changed, part.samples.index), assay)
-        msi, brca = accuracy(table[table["assay"] == "exome"], "MMRd", "MMRd"), accuracy(table[table["assay"] == "genome"], "HRd", "brca")
+        msi, brca = (
+            accuracy(table[table["assay"] == "exome"], "MMRd", "MMRd"),
+            accuracy(table[table["assay"] == "genome"], "HRd", "brca"),
+        )
         yield {
             "input": name,
             **{f"MSI {key}": msi[key][:5] for key in ("sensitivity", "specificity")},
@@ -230,7 +293,9 @@ def poorer_calls(split):
 def calibration(split):
     """Mean p / share deficient at the prior (tumours)."""
     for status, sources in (("MMRd", ["COAD", "UCEC"]), ("HRd", ["PCAWG", "breast"])):
-        known = split.score(split.tables(split.samples["source"].isin(sources) & ~split.samples["repeat"])).dropna(subset=status)
+        known = split.score(split.tables(split.samples["source"].isin(sources) & ~split.samples["repeat"])).dropna(
+            subset=status
+        )
         state, p, row = known[status], known[f"p_{status}"], {"status": status}
         weight = np.where(state == 1, PRIORS[status] / state.mean(), (1 - PRIORS[status]) / (1 - state.mean()))
         for low, high in ((0, 0.05), (0.05, 0.25), (0.25, 0.5), (0.5, 0.9), (0.9, 1)):
@@ -242,11 +307,21 @@ def calibration(split):
 
 def knockout_model(split):
     folder = DATA / "signatures/zou2021"
-    model = train_signatures(read_catalogue(folder / "sbs96_counts.tsv"), read_labels(folder / "samples.tsv"), 5, group_column="gene").model
-    for name, sources, status, truth in (("MSI exomes", ["COAD", "UCEC"], "MMRd", "MMRd"), ("breast genomes", ["breast"], "HRd", "brca")):
-        parts = [split.cohort.take(split.samples["source"].isin(sources) & (split.numbers == i)) for i in range(len(split.models))]
+    model = train_signatures(
+        read_catalogue(folder / "sbs96_counts.tsv"), read_labels(folder / "samples.tsv"), 5, group_column="gene"
+    ).model
+    for name, sources, status, truth in (
+        ("MSI exomes", ["COAD", "UCEC"], "MMRd", "MMRd"),
+        ("breast genomes", ["breast"], "HRd", "brca"),
+    ):
+        parts = [
+            split.cohort.take(split.samples["source"].isin(sources) & (split.numbers == i))
+            for i in range(len(split.models))
+        ]
         table = pd.concat(
-            part.samples.join(transfer_model(model, reference, part.tumours(), None, 0).calls.set_axis(part.samples.index))
+            part.samples.join(
+                transfer_model(model, reference, part.tumours(), None, 0).calls.set_axis(part.samples.index)
+            )
             for part, reference in zip(parts, split.models, strict=True)
             if len(part.samples)
         )

@@ -58,11 +58,16 @@ STATUS_TERMS: Terms = {
 }
 CLASS_TERMS: Terms = {
     **_SHARED,
-    "call": Term("Call", "The class of your model whose signatures stand out.", {"no-call": "The evidence cannot tell."}),
+    "call": Term(
+        "Call", "The class of your model whose signatures stand out.", {"no-call": "The evidence cannot tell."}
+    ),
     "p_*": Term("Score of {}", "From 0 to 1: how far the signatures of {} stand out. It is not a calibrated chance."),
 }
 WEIGHT_TERMS: Terms = {
     **_SHARED,
     "term": Term("Term", "A measure of the tumour, or a signature's share; the model card defines them."),
-    **{status: Term(f"Weight for {status[:-1]}", f"What the term adds to the log odds of {status}.") for status in PATHWAYS},
+    **{
+        status: Term(f"Weight for {status[:-1]}", f"What the term adds to the log odds of {status}.")
+        for status in PATHWAYS
+    },
 }

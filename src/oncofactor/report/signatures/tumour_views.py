@@ -29,7 +29,12 @@ def _bars(result: TumourPrediction) -> dict[str, Any]:
     columns = list(bars.pop("values").columns)
     order = result.signatures.columns.get_indexer(pd.Index(columns))
     bases = [in_assay(result.signatures.to_numpy(), exome)[:, order] for exome in (False, True)]
-    return bars | {"name": "spectrum", "columns": columns, "order": order.tolist(), "basis": np.vstack(bases).round(5).tolist()}
+    return bars | {
+        "name": "spectrum",
+        "columns": columns,
+        "order": order.tolist(),
+        "basis": np.vstack(bases).round(5).tolist(),
+    }
 
 
 def _page_data(result: TumourPrediction) -> dict[str, Any]:
@@ -55,7 +60,11 @@ def _page_data(result: TumourPrediction) -> dict[str, Any]:
             for name, about in result.meanings["description"].items()
         ],
         "totals": [
-            {"name": total_name(name), "repair": name not in (BACKGROUND, ARTEFACT), "members": np.flatnonzero(processes == name).tolist()}
+            {
+                "name": total_name(name),
+                "repair": name not in (BACKGROUND, ARTEFACT),
+                "members": np.flatnonzero(processes == name).tolist(),
+            }
             for name in processes[processes.duplicated()].unique()
         ],
     }

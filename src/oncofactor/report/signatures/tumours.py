@@ -42,7 +42,7 @@ def tumour_report(result: TumourPrediction) -> Page:
             "calls",
             lambda: _status_figure(result),
             "Each tumour with substitutions, or with copy number or structural variants, by its chance of each "
-            "deficiency. A grey cross has no call, whatever its height: its evidence was too little, doubtful or spoilt.",
+            "deficiency. A grey cross has no call, whatever its height: its evidence was scant, doubtful or spoilt.",
         )
         _add_no_calls(page, result)
     else:
@@ -52,7 +52,9 @@ def tumour_report(result: TumourPrediction) -> Page:
         for flag, count in flags.items():
             page.text(f"{flag}, in {_tumours(count)}: {FLAG_ADVICE[flag]}.")
     shown = _SHOWN if built_in else ["n_mutations", "call", *table.filter(regex="^p_").columns[:5], "flags"]
-    page.section("Each tumour").table(table, "Choose a tumour to see why it got its call.", name="predictions", show=shown, rows=10)
+    page.section("Each tumour").table(
+        table, "Choose a tumour to see why it got its call.", name="predictions", show=shown, rows=10
+    )
     if result.counts.any(axis=None):
         _add_signatures(page, result)
     add_tumour_views(page, result)
@@ -98,7 +100,7 @@ def _finding(result: TumourPrediction) -> str:
     unknown = any(figures[f"status_{status}"][NO_CALL] for status in STATUSES)
     return "\n".join(
         [
-            f"The mutations of {_tumours(figures['n_samples'])} were searched for the marks of two failures of DNA repair.",
+            f"Two kinds of DNA repair were assessed from the mutations of {_tumours(figures['n_samples'])}.",
             *found,
             *["No-call means that the evidence cannot tell; it does not mean proficient."] * unknown,
         ]

@@ -46,7 +46,7 @@ _RATES = {
 
 
 class Reading(NamedTuple):
-    """A way to score a tumour: the channels left out, the share of a usual tumour that remains, and the words for it."""
+    """A way to score a tumour: the channels left out, the share of a usual tumour that remains, and its words."""
 
     ignored: str
     kept: float
@@ -63,11 +63,11 @@ class Reading(NamedTuple):
         return Tumours(counts * self.channels(), indels * self.indels, exome, coverage * self.kept)
 
 
-WHOLE, INDELS_ALONE = "whole", "indels alone"
+WHOLE, WITHOUT_C_TO_T, INDELS_ALONE = "whole", "no C>T", "indels alone"
 READINGS = {
     WHOLE: Reading("", 1.0, ""),
     "transversions": Reading("..(C>T|T>C)..", 0.35, "leaving out C>T, T>C and indels, ", indels=False),
-    "no C>T": Reading("..C>T..", 0.6, "leaving out C>T, "),
+    WITHOUT_C_TO_T: Reading("..C>T..", 0.6, "leaving out C>T, "),
     "no C>A": Reading("..C>A..", 0.85, "leaving out C>A, "),
     INDELS_ALONE: Reading(".*", 1.0, ""),
 }
@@ -80,25 +80,27 @@ class Artefact(NamedTuple):
         reading: What it leaves to call from.
         sources: The weights of the `SOURCES` that it is a mixture of; none for a wrong assay.
         suspected: The chance from which that reading is used. Leaving channels out costs little, so it is low.
-        flagged: The chance from which the flag is raised, which can withhold a call.
+        flagged: The chance from which the flag is raised, which can withhold a call, in an exome and a genome.
     """
 
     flag: str
     reading: str
     sources: dict[str, float]
     suspected: float = 0.15
-    flagged: float = 0.6
+    flagged: tuple[float, float] = (0.6, 0.6)
 
 
 # A tumour with several is read as the first says.
 ARTEFACTS = {
-    "germline": Artefact("germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}, 0.25, 0.8),
-    "temozolomide": Artefact("temozolomide", "no C>T", {"Temozolomide": 1}),
-    "FFPE": Artefact("FFPE", "no C>T", {"Formalin": 3, "CpG": 0.4}),
-    "CpG": Artefact("CpG", "no C>T", {"CpG": 3, "Formalin": 0.4}),
+    "germline": Artefact(
+        "germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}, 0.25, (0.8, 0.35)
+    ),
+    "temozolomide": Artefact("temozolomide", WITHOUT_C_TO_T, {"Temozolomide": 1}),
+    "FFPE": Artefact("FFPE", WITHOUT_C_TO_T, {"Formalin": 3, "CpG": 0.4}),
+    "CpG": Artefact("CpG", WITHOUT_C_TO_T, {"CpG": 3, "Formalin": 0.4}),
     "oxidation": Artefact("oxidation", "no C>A", {"Oxidation": 1}),
-    "exome": Artefact("assay", WHOLE, {}, flagged=0.8),
-    "genome": Artefact("assay", WHOLE, {}, flagged=0.95),
+    "exome": Artefact("assay", WHOLE, {}, flagged=(0.8, 0.8)),
+    "genome": Artefact("assay", WHOLE, {}, flagged=(0.95, 0.95)),
 }
 FLAGS = {
     "POLE": "POLE-like spectrum",
@@ -118,6 +120,15 @@ class Screening(NamedTuple):
 
     readings: np.ndarray
     flags: dict[str, Flags]
+
+    def left(self, tumours: Tumours) -> Tumours:
+        """Each tumour as its own reading leaves it."""
+        whole = Tumours(*(np.array(field) for field in tumours))
+        for name in set(self.readings) - {WHOLE}:
+            rows = self.readings == name
+            for field, values in zip(whole, READINGS[name].of(tumours.take(rows)), strict=True):
+                field[rows] = values
+        return whole
 
     def listed(self) -> list[str]:
         """Each tumour's flags, joined by commas."""
@@ -169,12 +180,12 @@ def screen_tumours(screen: tuple[pd.DataFrame, pd.DataFrame] | None, tumours: Tu
     if screen is not None:
         flags["POLE"] &= _has_other_pole_marks(tumours)
         chances = _chances(screen, tumours)
-        for name, artefact in ARTEFACTS.items():
-            flags[artefact.flag] |= chances[name] >= artefact.flagged
-        for sure in (True, False):
-            for name, artefact in ARTEFACTS.items():
-                found = chances[name] >= (artefact.flagged if sure else artefact.suspected)
-                readings[(readings == WHOLE) & found] = artefact.reading
+        flagged = {name: chances[name] >= np.where(tumours.exome, *each.flagged) for name, each in ARTEFACTS.items()}
+        suspected = {name: chances[name] >= each.suspected for name, each in ARTEFACTS.items()}
+        for name, rows in flagged.items():
+            flags[ARTEFACTS[name].flag] |= rows
+        for name, rows in (*flagged.items(), *suspected.items()):
+            readings[(readings == WHOLE) & rows] = ARTEFACTS[name].reading
     return Screening(readings, flags)
 
 

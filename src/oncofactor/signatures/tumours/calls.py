@@ -9,7 +9,15 @@ from scipy.special import expit
 from oncofactor.arrays import Flags, Floats
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.signatures.supervised.labelled import NO_CALL
-from oncofactor.signatures.tumours.artefacts import INDELS_ALONE, READINGS, Screening, can_be_screened, screen_tumours
+from oncofactor.signatures.tumours.artefacts import (
+    INDELS_ALONE,
+    READINGS,
+    WHOLE,
+    WITHOUT_C_TO_T,
+    Screening,
+    can_be_screened,
+    screen_tumours,
+)
 from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels, pole_leads
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
 from oncofactor.signatures.tumours.inputs import Samples
@@ -39,10 +47,11 @@ Objections = dict[str, Flags]
 
 
 class _Case(NamedTuple):
-    """Some tumours, with what is known of them before any status is weighed."""
+    """Some tumours, with what is known of them before any status is weighed. `read` is what the screen leaves."""
 
     samples: Samples
     screening: Screening
+    read: Tumours
     cosines: Floats
     fewest: int
 
@@ -81,7 +90,7 @@ def _call(model: TumourModel, samples: Samples, fewest: int) -> tuple[Floats, pd
     exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
     screening = _screen(model, samples)
     weighed, cosines = weigh_catalogues(model, tumours, screening.readings, exposures)
-    case = _Case(samples, screening, cosines, fewest)
+    case = _Case(samples, screening, screening.left(tumours), cosines, fewest)
     mmr = _mismatch_repair(model, case, weighed["MMRd"])
     hr = _recombination(model, case, weighed["HRd"], mmr.states == DEFICIENT)
     verdicts = dict(zip(STATUSES, (mmr, hr), strict=True))
@@ -128,7 +137,7 @@ def _screen(model: TumourModel, samples: Samples) -> Screening:
 def _spoilt(rule: Rule, case: _Case) -> Objections:
     """Why the catalogues of small variants can give no call."""
     samples, alone = case.samples, case.screening.readings == INDELS_ALONE
-    unfit = unfit_for_calls(samples.tumours, np.maximum(rule.fewest, case.fewest), case.cosines)
+    unfit = unfit_for_calls(case.read, np.maximum(rule.fewest, case.fewest), case.cosines)
     return {
         "no small variants were given": samples.assays == "",
         "the assay seems to be another; check it, and a panel's regions": case.screening.flags["assay"],
@@ -139,7 +148,7 @@ def _spoilt(rule: Rule, case: _Case) -> Objections:
 
 def _doubts(rule: Rule, case: _Case, weighed: Weighed) -> Objections:
     """Why the catalogues of small variants cannot rule a deficiency out."""
-    doubt = np.where(case.samples.tumours.counts.sum(axis=1) < rule.few, *rule.doubt)
+    doubt = np.where(case.read.counts.sum(axis=1) < rule.few, *rule.doubt)
     return {
         "inherited variants could hide it": case.screening.flags["germline"],
         "too few mutations to rule it out": weighed.figures["p_usual_burden"] >= doubt,
@@ -189,7 +198,9 @@ def _recombination(model: TumourModel, case: _Case, weighed: Weighed, unstable: 
         "POLE mutations hide its marks": flags["POLE"],
     }
     mimics = {"inherited variants can mimic it": flags["germline"] & (expit(weighed.log_odds()) < _SURE)}
-    doubts = _doubts(rule, case, weighed)
+    doubts = _doubts(rule, case, weighed) | {
+        "a little formalin damage could hide it": _hidden_by_c_to_t(model, case, weighed)
+    }
     usable = samples.structure.usable(samples.tumours.exome)
     usable = {kind: rows for kind, rows in usable.items() if kind in model.structure_weights}
     telling = _any({kind: rows & samples.structure.telling()[kind] for kind, rows in usable.items()}, len(totals))
@@ -206,6 +217,16 @@ def _recombination(model: TumourModel, case: _Case, weighed: Weighed, unstable: 
     return _decide(
         rule, weighed, *({why: rows & ~telling for why, rows in each.items()} for each in (spoilt, doubts, mimics))
     )
+
+
+def _hidden_by_c_to_t(model: TumourModel, case: _Case, weighed: Weighed) -> Flags:
+    """(n,) the small tumours that seem HR-proficient only while C>T counts. The screen cannot see so little damage."""
+    rule, totals = model.rules["HRd"], case.read.counts.sum(axis=1)
+    rows = (totals >= min(rule.fewest)) & (totals < rule.few) & (weighed.figures["p_usual_burden"] < rule.doubt[0])
+    rows &= (case.screening.readings == WHOLE) & (WITHOUT_C_TO_T in model.readings)
+    second, _ = weigh_catalogues(model, case.read.take(rows), np.full(rows.sum(), WITHOUT_C_TO_T))
+    rows[rows.copy()] = second["HRd"].figures["p_usual_burden"] >= 1.5 * rule.doubt[0]
+    return rows
 
 
 def _any(groups: dict[str, Flags], n: int) -> Flags:
@@ -231,13 +252,9 @@ def _grounds(status: str, case: _Case, weighed: Weighed, verdict: _Verdict) -> d
     samples, readings = case.samples, case.screening.readings
     tallied = (samples.panels.megabases > 0) & (status == "MMRd")
     typical = count_indels(samples.tumours.indels, PATHWAYS[status].indels)
-    read = np.select(
-        [readings == name for name in READINGS],
-        [(samples.tumours.counts * each.channels()).sum(axis=1) for each in READINGS.values()],
-    )
     columns = (
         np.where(np.isnan(weighed.figures["share"]), "", [READINGS[name].words for name in readings]),
-        np.where(tallied, samples.panels.substitutions.sum(axis=1), read),
+        np.where(tallied, samples.panels.substitutions.sum(axis=1), case.read.counts.sum(axis=1)),
         weighed.figures["share"],
         typical,
         samples.panels.indels.sum(axis=1),

@@ -187,7 +187,8 @@ def _off_target(calls: pd.DataFrame, names: pd.Index) -> Flags:
     inside = calls["sample"].value_counts().reindex(names).to_numpy()
     outside = pd.Series(calls.attrs.get("outside", {}), dtype=float).reindex(names, fill_value=0).to_numpy()
     lost, total = outside.sum(), inside.sum() + outside.sum()
-    words = f"{lost:,.0f} of {total:,.0f} mutations lie outside the regions. Give the BED file of this panel, in the genome build of the variants."
+    words = f"{lost:,.0f} of {total:,.0f} mutations lie outside the regions. "
+    words += "Give the BED file of this panel, in the genome build of the variants."
     if lost >= max(20, 0.9 * total) and inside.sum() < len(names):
         raise InputError(words)
     if lost >= max(5, 0.25 * total):

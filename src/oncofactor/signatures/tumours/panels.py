@@ -93,7 +93,9 @@ def panel_terms(panels: Panels) -> Floats:
     sunlight = np.minimum(panels.kinds[:, -1], 3) / 3
     burden = np.log((totals / size + 1) / HYPERMUTATED)
     indels = np.log1p(np.minimum(panels.indels / size[:, None], 30) / 2)
-    return np.column_stack([np.ones(len(size)), spectrum, sunlight, np.minimum(burden, 0), np.clip(burden, 0, 3), indels])
+    return np.column_stack(
+        [np.ones(len(size)), spectrum, sunlight, np.minimum(burden, 0), np.clip(burden, 0, 3), indels]
+    )
 
 
 def looks_like_temozolomide(panels: Panels) -> Flags:

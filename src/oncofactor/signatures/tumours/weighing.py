@@ -80,14 +80,14 @@ def see(
 
 
 def weigh_catalogues(
-    model: TumourModel, tumours: Tumours, readings: np.ndarray, exposures: Floats
+    model: TumourModel, tumours: Tumours, readings: np.ndarray, exposures: Floats | None = None
 ) -> tuple[dict[str, Weighed], Floats]:
     """The evidence of SBS96 and ID83 counts on each status, and (n,) how well the signatures fit what was read."""
     weighed, cosines = {status: Weighed(status, len(readings)) for status in STATUSES}, np.ones(len(readings))
     for reading in set(readings):
         rows = readings == reading
         spectra = model.signatures.to_numpy(), model.references.to_numpy(np.float64)
-        seen = see(reading, tumours.take(rows), *spectra, exposures[rows])
+        seen = see(reading, tumours.take(rows), *spectra, None if exposures is None else exposures[rows])
         cosines[rows] = fit_cosines(seen.tumours.counts, seen.tumours.exome, seen.signatures, seen.exposures)
         for status, found in weighed.items():
             _weigh_seen(model, reading, status, seen, found, rows)

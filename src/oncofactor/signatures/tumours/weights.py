@@ -15,14 +15,13 @@ from oncofactor.signatures.tumours.artefacts import (
     INDELS_ALONE,
     READINGS,
     SCREEN_TERMS,
-    WHOLE,
     can_be_screened,
     screen_terms,
     screen_tumours,
 )
 from oncofactor.signatures.tumours.cohort import TumourCohort
+from oncofactor.signatures.tumours.fitting import EXOME_SHARE
 from oncofactor.signatures.tumours.labels import SCARRED
-from oncofactor.signatures.tumours.fitting import EXOME_SHARE, fit_tumours
 from oncofactor.signatures.tumours.model import (
     BURDEN_TERMS,
     INDEL_TERMS,
@@ -66,10 +65,14 @@ def learn_screen(views: Views, seed: int) -> Pair:
     doubtful = ((views.spoilt > 0) & (views.spoilt < _EVIDENT)).any(axis=1)
     views = views.take(can_be_screened(views.tumours) & ~doubtful)
     states = pd.DataFrame(views.spoilt > 0, columns=list(ARTEFACTS)).drop(columns="oxidation")
-    network = MLPClassifier((_SCREEN_UNITS,), alpha=0.3, batch_size=256, learning_rate_init=0.002, max_iter=30, random_state=seed)
+    network = MLPClassifier(
+        (_SCREEN_UNITS,), alpha=0.3, batch_size=256, learning_rate_init=0.002, max_iter=30, random_state=seed
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # It is stopped early on purpose.
         network.fit(screen_terms(views.tumours).astype(np.float32), states.to_numpy())
-    hidden, output = (np.vstack(layer).astype(np.float64) for layer in zip(network.intercepts_, network.coefs_, strict=True))
+    hidden, output = (
+        np.vstack(layer).astype(np.float64) for layer in zip(network.intercepts_, network.coefs_, strict=True)
+    )
     return pd.DataFrame(hidden, ["intercept", *SCREEN_TERMS]), pd.DataFrame(output, columns=states.columns)
 
 
@@ -158,8 +161,7 @@ def learn_structure(cohort: TumourCohort, model: TumourModel) -> dict[str, pd.Se
     scale is then set without those that are scarred and have no known cause.
     """
     tumours, samples = cohort.tumours(), cohort.samples
-    exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
-    small = weigh_catalogues(model, tumours, screen_tumours(model.screen, tumours).readings, exposures)[0]["HRd"]
+    small = weigh_catalogues(model, tumours, screen_tumours(model.screen, tumours).readings)[0]["HRd"]
     known = (small.log_odds() - small.prior) * (tumours.counts.any(axis=1) & (samples["MMRd"] != 1))
     cause = samples["brca"].where(samples["assay"] != "genome", samples["HRd"])
     clear = cause.mask((cause == 0) & (samples["hrd_score"] >= SCARRED))
@@ -176,7 +178,9 @@ def learn_structure(cohort: TumourCohort, model: TumourModel) -> dict[str, pd.Se
 
 
 def _scaled(terms: pd.DataFrame, cause: Floats, clear: Floats, ridge: float) -> pd.Series:
-    direction = regress(terms, cause, _STRUCTURE_PRIOR, np.where(terms.columns == "intercept", 1e-3, ridge), rising=[EARLIER])
+    direction = regress(
+        terms, cause, _STRUCTURE_PRIOR, np.where(terms.columns == "intercept", 1e-3, ridge), rising=[EARLIER]
+    )
     index = pd.DataFrame({"intercept": 1.0, "slope": terms @ direction})
     shift, slope = regress(index, clear, _STRUCTURE_PRIOR, _RIDGE, offset=logit(PRIORS["HRd"]))
     weights = slope * direction
