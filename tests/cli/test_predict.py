@@ -10,6 +10,8 @@ import oncofactor
 from oncofactor.io.signatures.catalogues import read_catalogue
 from oncofactor.io.tables.writing import write_table
 from oncofactor.signatures.channels import SBS96, mutation_type_table
+from oncofactor.signatures.structure.simulation import simulate_segments
+from oncofactor.signatures.tumours.simulation import simulate_exomes
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +37,29 @@ def test_a_maf_needs_only_the_assay(run, folder):
     assert done.table("predictions")["status_MMRd"].tolist() == ["proficient"] * 3
     assert len(done.table("exposure_intervals")) > len(done.table("exposures").columns)
     assert "not diagnosis" in (done.folder / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("report", [True, False])
+def test_saving_in_python_gives_the_commands_folder(run, tmp_path, report):
+    write_table(mutation_type_table(simulate_exomes(4)), tmp_path / "counts.tsv")
+    write_table(simulate_segments(5), tmp_path / "segments.tsv")
+    files = [tmp_path / "counts.tsv", tmp_path / "segments.tsv"]
+    done = run("signatures", "predict", *files, "--assay", "exome", *["--no-report"] * (not report))
+    result = oncofactor.signatures.predict_tumours(oncofactor.io.read_mutations(files), assay="exome")
+    saved = result.save(tmp_path / "saved", report=report)
+    tables = [{path.name: path.read_bytes() for path in each.glob("*.tsv")} for each in (saved, done.folder)]
+    assert tables[0] == tables[1]
+    assert ("exposure_intervals.tsv" in tables[0]) == report
+    assert result.predictions["call"].tolist() == ["MMRd", "HRd", "none", "HRd", "no-call"]
+
+
+def test_segments_need_no_assay(run, tmp_path):
+    write_table(simulate_segments(2), tmp_path / "segments.tsv")
+    table = run("signatures", "predict", tmp_path / "segments.tsv").table("predictions")
+    assert table[["status_MMRd", "status_HRd"]].to_numpy().tolist() == [
+        ["no-call", "proficient"],
+        ["no-call", "deficient"],
+    ]
 
 
 def test_variant_files_bring_their_indels(run, folder):
@@ -69,9 +94,10 @@ def test_a_saved_tumour_model_and_empty_samples_get_a_report(run, folder, tmp_pa
     ("file", "options", "message"),
     [
         ("tcga/COAD_sbs96.tsv.gz", [], "--assay"),
-        ("tcga/COAD_sbs96.tsv.gz", ["--assay", "panel"], "genome or exome"),
+        ("tcga/COAD_sbs96.tsv.gz", ["--assay", "panel"], "--regions"),
+        ("tcga/COAD_sbs96.tsv.gz", ["--assay", "array"], "genome or exome or panel"),
         ("tcga/COAD_sbs96.tsv.gz", ["--assay", "exome", "--plain"], "--model"),
-        ("tcga/id83_counts.tsv.gz", ["--assay", "exome"], "SBS96"),
+        ("wgs/pcawg_dbs78.tsv.gz", ["--assay", "exome"], "SBS96"),
         ("layouts/snmf_X.text", ["--assay", "genome"], "frequencies"),
         ("variants/callers/tcga_laml.maf.gz", ["--assay", "exome"], "--genome"),
     ],

@@ -1,4 +1,4 @@
-"""The built-in model on made-up tumours. Its accuracy on real ones is measured by benchmarks/accuracy/tumours.py."""
+"""The built-in model on made-up tumours. test_builtin.py has real ones."""
 
 from dataclasses import replace
 
@@ -10,30 +10,13 @@ from hypothesis import strategies as st
 
 from oncofactor import execution
 from oncofactor.errors import InputError
-from oncofactor.signatures.assay import correct_signatures
-from oncofactor.signatures.channels import ID83, SBS96
+from oncofactor.signatures.channels import SBS96
+from oncofactor.signatures.spellings import CN48, ID83, SCARS, SV32
 from oncofactor.signatures.tumours.model import builtin_model
 from oncofactor.signatures.tumours.predict import predict_tumours
+from tests.tumour_examples import calls, indels, table, typical
 
-
-def typical(tissue, assay="genome", **states):
-    model = builtin_model()
-    labels = model.reference_labels
-    chosen = (labels["tissue"] == tissue) & (labels[list(states)] == pd.Series(states)).all(axis=1)
-    spectrum = (labels["size"][chosen] @ model.references[chosen]).to_frame().T
-    return correct_signatures(spectrum / spectrum.sum().sum(), assay).iloc[0]
-
-
-def table(**tumours):
-    return pd.DataFrame(tumours).T.round()
-
-
-def indels(**counts):
-    return pd.DataFrame(counts).T.reindex(columns=list(ID83)).fillna(0)
-
-
-def calls(counts, assay="genome", **options):
-    return predict_tumours(counts, assay=assay, **options).predictions
+STRUCTURE = {"CN48": CN48, "SV32": SV32, "scars": SCARS}
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +60,7 @@ def test_an_exome_given_as_a_genome_is_not_called_proficient():
 
 def test_a_cohort_of_the_wrong_assay_is_noted(genomes, caplog):
     calls(pd.concat([genomes.iloc[:3]] * 4, ignore_index=True), "exome")
-    assert "Check --assay" in caplog.text
+    assert "Check `assay`" in caplog.text
 
 
 def test_an_unknown_process_gets_no_call(genomes):
@@ -118,14 +101,20 @@ def test_indels_decide_a_doubtful_genome():
 
 def test_a_tumour_scores_the_same_alone_shuffled_and_on_any_threads():
     rng = np.random.default_rng(0)
-    spectra = builtin_model().references.to_numpy()[rng.integers(0, 200, 1100)]
-    counts = pd.DataFrame(rng.poisson(spectra * 10 ** rng.uniform(0, 5, (1100, 1))), columns=list(SBS96))
-    found = pd.DataFrame(rng.poisson(0.3, (1100, 83)), columns=list(ID83))
-    assays = pd.Series(rng.choice(["genome", "exome"], 1100))
+    spectra = builtin_model().references.to_numpy()[rng.integers(0, 200, 2200)]
+    counts = pd.DataFrame(rng.poisson(spectra * 10 ** rng.uniform(0, 5, (2200, 1))), columns=list(SBS96))
+    found = pd.DataFrame(rng.poisson(0.3, (2200, 83)), columns=list(ID83))
+    assays = pd.Series(rng.choice(["genome", "exome"], 2200))
+    counts.iloc[::5] += rng.poisson(300, (440, 1)) * counts.columns.str.contains("C>T")
+    more = {
+        kind: pd.DataFrame(rng.poisson(3, (2200, len(names))), columns=list(names)) for kind, names in STRUCTURE.items()
+    }
+    more["scars"] = more["scars"][::2]
     with execution(threads=2):
-        batch = predict_tumours(counts, assay=assays, indels=found)
-    for row in (0, 7, 1099):
-        alone = predict_tumours(counts.iloc[[row], ::-1], assay=assays[row], indels=found.iloc[[row]])
+        batch = predict_tumours({"SBS96": counts, **more}, assay=assays, indels=found)
+    for row in (0, 5, 7, 10, 15, 2199):
+        own = {kind: each.loc[[row]] for kind, each in more.items() if row in each.index}
+        alone = predict_tumours({"SBS96": counts.iloc[[row], ::-1], **own}, assay=assays[row], indels=found.iloc[[row]])
         for name in ("predictions", "exposures", "evidence"):
             pd.testing.assert_frame_equal(getattr(alone, name), getattr(batch, name).iloc[[row]], check_exact=True)
 
@@ -138,6 +127,24 @@ def test_intervals_hold_the_exposures_and_do_not_depend_on_the_batch(genomes):
     np.testing.assert_array_equal(alone[["low", "high"]], ranges.loc["brca"][["low", "high"]])
 
 
+def test_indels_alone_give_calls():
+    found = indels(
+        scarred={"5:Del:M:3": 150, "1:Del:C:0": 150}, clean={"5:Del:M:3": 5, "1:Del:C:0": 150}, few={"5:Del:M:3": 3}
+    )
+    assert calls(found)["status_HRd"].tolist() == ["deficient", "proficient", "no-call"]
+
+
+def test_a_reason_names_only_evidence_that_speaks_for_the_call():
+    mixed = 3500 * (typical("Breast", HRd=1) + 2 * typical("Breast", HRd=0))
+    scars = pd.DataFrame([[25, 25, 30, 80]], ["scars"], list(SCARS))
+    tables = {"SBS96": table(indels=mixed, scars=mixed), "ID83": indels(indels={"5:Del:M:3": 250, "1:Del:C:0": 100})}
+    reasons = calls(tables | {"scars": scars})["reason"].str.split("HR ").str[1]
+    assert reasons.tolist() == [
+        "deficient: 250 of 350 indels are deletions at microhomology.",
+        "deficient: a high scar score of 80.",
+    ]
+
+
 def test_min_mutations_raises_the_limit(genomes):
     assert calls(genomes, min_mutations=5000)["call"].tolist() == ["no-call", "HRd", "MMRd", "no-call"]
 
@@ -145,12 +152,14 @@ def test_min_mutations_raises_the_limit(genomes):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda counts: {"assay": None}, "--assay"),
-        (lambda counts: {"plain": True}, "--model"),
+        (lambda counts: {"assay": None}, "assay="),
+        (lambda counts: {"plain": True}, "`model`"),
         (lambda counts: {"assay": {"quiet": "genome"}}, "No assay is given"),
         (lambda counts: {"counts": counts / 7}, "frequencies"),
-        (lambda counts: {"counts": {"ID83": indels(quiet={})}}, "needs counts of SBS96"),
+        (lambda counts: {"counts": {"DBS78": counts}}, "needs counts of SBS96"),
         (lambda counts: {"indels": indels(stranger={})}, "same names"),
+        (lambda counts: {"assay": "panel"}, "regions"),
+        (lambda counts: {"counts": {"scars": pd.DataFrame({"loh": [3]})}}, "scar scores"),
         (lambda counts: {"model": "model.npz"}, "not a model"),
     ],
 )

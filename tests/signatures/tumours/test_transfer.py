@@ -65,7 +65,7 @@ def test_a_control_class_with_another_name_must_be_named(knockouts, exomes, capl
     counts, labels = knockouts
     model = train_signatures(counts, labels.replace({"class": {"Control": "A"}}), 5, n_restarts=1).model
     unnamed, named = (predict_tumours(exomes[:40], model, assay="exome", control=name) for name in (None, "A"))
-    assert "--control" in caplog.text
+    assert "`control`" in caplog.text
     assert unnamed.predictions["call"].equals(named.predictions["call"].replace("A", "no-call"))
     assert (named.predictions["call"] == "A").sum() > 20
     with pytest.raises(InputError, match="no class 'B'"):

@@ -123,7 +123,7 @@ class Screening(NamedTuple):
 
     def left(self, tumours: Tumours) -> Tumours:
         """Each tumour as its own reading leaves it."""
-        whole = Tumours(*(np.array(field) for field in tumours))
+        whole = Tumours.join([tumours])
         for name in set(self.readings) - {WHOLE}:
             rows = self.readings == name
             for field, values in zip(whole, READINGS[name].of(tumours.take(rows)), strict=True):
@@ -160,7 +160,7 @@ def source_spectra() -> pd.DataFrame:
 
 def _undone(channel: str) -> str:
     """The substitution that turns this one back."""
-    before, ref, alt, after = channel[::2]
+    before, ref, alt, after = list(channel[::2])
     if alt not in "CT":
         before, ref, alt, after = map(reverse_complement, (after, ref, alt, before))
     return f"{before}[{alt}>{ref}]{after}"

@@ -46,7 +46,7 @@ class Samples(NamedTuple):
 
     def indels_alone(self) -> Flags:
         """(n,) the tumours with indels and no substitutions."""
-        return self.tumours.indels.any(axis=1) & ~self.tumours.counts.any(axis=1)
+        return (self.tumours.indels.sum(axis=1) > 0) & (self.tumours.counts.sum(axis=1) == 0)
 
 
 def gather_samples(tables: Tables, assay: "Assay | None") -> tuple[pd.Index, Samples]:

@@ -84,10 +84,8 @@ def learn_readings(
     A reading learns from the clean views, and from the spoilt ones that the screen sends to it.
     """
     sent = screen_tumours(screen, views.tumours).readings
-    clean, mislabelled = (
-        ~views.spoilt.any(axis=1),
-        views.spoilt[:, [not each.sources for each in ARTEFACTS.values()]].any(axis=1),
-    )
+    clean = views.spoilt.sum(axis=1) == 0
+    mislabelled = views.spoilt[:, [not each.sources for each in ARTEFACTS.values()]].any(axis=1)
     readings = {}
     for name in READINGS:
         chosen = clean | ((sent == name) & ~mislabelled)

@@ -1,0 +1,73 @@
+"""A spoilt sample gets the right call or none, and a flag."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oncofactor.signatures.assay import correct_signatures
+from oncofactor.signatures.tumours.artefacts import source_spectra
+from oncofactor.signatures.tumours.model import builtin_model
+from tests.tumour_examples import calls, indels, table, typical
+
+
+def source(name, assay="genome"):
+    return correct_signatures(source_spectra(), assay).loc[name]
+
+
+def test_the_reverse_of_a_germline_mutation_keeps_its_neighbours():
+    spectra = source_spectra()
+    assert spectra.at["Germline-2", "A[T>C]G"] == pytest.approx(spectra.at["Germline-1", "A[C>T]G"])
+    assert spectra.at["Germline-2", "G[T>G]T"] == pytest.approx(spectra.at["Germline-1", "A[C>A]C"])
+    np.testing.assert_allclose(spectra.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "flag", "states"),
+    [
+        ("Formalin", "FFPE", ["deficient", "proficient"]),
+        ("CpG", "CpG", ["deficient", "proficient"]),
+        ("Oxidation", "oxidation", ["deficient", "proficient"]),
+        ("Germline-1", "germline", ["no-call", "no-call"]),
+    ],
+)
+def test_genomes_are_called_from_what_an_artefact_leaves(name, flag, states):
+    added = 30_000 * source(name)
+    found = calls(table(brca=8000 * typical("Breast", HRd=1) + added, quiet=3000 * typical("Prost", HRd=0) + added))
+    assert found["flags"].tolist() == [flag] * 2
+    assert found["status_HRd"].tolist() == states
+    assert "deficient" not in set(found["status_MMRd"])
+
+
+@given(st.sampled_from(list(source_spectra().index)), st.floats(0, 4))
+def test_no_amount_of_an_artefact_reverses_mmr_status(name, power):
+    added = 10**power * source(name, "exome")
+    stable, unstable = (size * typical("ColoRect", "exome", MMRd=state) for size, state in ((140, 0), (1200, 1)))
+    found = calls(table(stable=stable + added, unstable=unstable + added), "exome")["status_MMRd"]
+    assert found["stable"] != "deficient" and found["unstable"] != "proficient"
+
+
+def test_a_temozolomide_hypermutator_is_not_cleared():
+    found = calls(table(treated=60 * typical("CNS", "exome", MMRd=0) + 2000 * source("Temozolomide", "exome")), "exome")
+    assert found[["flags", "status_MMRd"]].to_numpy().tolist() == [["temozolomide", "no-call"]]
+
+
+def test_the_wrong_assay_gets_no_call():
+    exome, genome = 150 * typical("Ovary", "exome", HRd=1), 6000 * typical("Prost", HRd=0)
+    found = calls(table(exome=exome, genome=genome), {"exome": "genome", "genome": "exome"})
+    assert found["flags"].tolist() == ["assay"] * 2
+    assert (found[["status_MMRd", "status_HRd"]] == "no-call").all(axis=None)
+
+
+def test_damage_that_shares_a_peak_with_pole_is_not_pole():
+    damaged = 60 * typical("SoftTissue", "exome", MMRd=0)
+    damaged["G[C>A]T"] += 300
+    assert "POLE" not in calls(table(damaged=damaged), "exome")["flags"].item()
+
+
+def test_a_pole_tumour_needs_indels_to_be_mmr_deficient():
+    pole = correct_signatures(builtin_model().signatures, "exome").loc["POLE-1"]
+    both = 5000 * pole + 7000 * typical("Uterus", "exome", MMRd=1)
+    found = calls(table(alone=both, slipped=both), "exome", indels=indels(slipped={"1:Del:T:5": 400}))
+    assert found["flags"].tolist() == ["POLE"] * 2
+    assert found["status_MMRd"].tolist() == ["no-call", "deficient"]

@@ -1,0 +1,89 @@
+"""MMR status on gene panels, from files without contexts."""
+
+import pandas as pd
+import pytest
+
+from oncofactor.errors import InputError
+from oncofactor.io.variants.mutations import read_calls, read_mutations
+from oncofactor.signatures.tumours.panels import tally_calls
+from oncofactor.signatures.tumours.predict import predict_tumours
+
+COLUMNS = ["Tumor_Sample_Barcode", "Chromosome", "Start_Position", "Reference_Allele", "Tumor_Seq_Allele2"]
+STABLE = {"C>T": 2, "G>T": 1, "A>G": 1}
+UNSTABLE = {"C>T": 22, "G>T": 5, "A>G": 7, "A>-": 10, "->T": 3}
+
+
+def maf(**tumours):
+    changes = [(name, change) for name, counts in tumours.items() for change, n in counts.items() for _ in range(n)]
+    rows = [(name, "1", 1000 + 50 * at, *change.split(">")) for at, (name, change) in enumerate(changes)]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+@pytest.fixture
+def score(tmp_path):
+    def score(*files, bed="1\t0\t1100000\n", assay="panel", **tumours):
+        (tmp_path / "panel.bed").write_text(bed)
+        maf(**tumours).to_csv(tmp_path / "calls.maf", sep="\t", index=False)
+        tables = read_mutations(
+            [*[tmp_path / "calls.maf"] * bool(tumours), *files], regions=tmp_path / "panel.bed", with_calls=True
+        )
+        found = predict_tumours(tables, assay=assay).predictions
+        return found.loc[list(tumours)] if tumours else found
+
+    return score
+
+
+def vcf(path, counts):
+    changes = [change.split(">") for change, n in counts.items() for _ in range(n)]
+    anchored = [[f"G{allele.strip('-')}" for allele in pair] if "-" in pair else pair for pair in changes]
+    lines = [f"chr1\t{1000 + 50 * at}\t.\t{ref}\t{alt}\t.\tPASS\t.\n" for at, (ref, alt) in enumerate(anchored)]
+    path.write_text("##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n" + "".join(lines))
+    return path
+
+
+def test_a_maf_gives_mmr_status_and_says_why(score):
+    found = score(stable=STABLE, unstable=UNSTABLE, single={"C>G": 1}, indel={"A>-": 1})
+    assert found["status_MMRd"].tolist() == ["proficient", "deficient", "proficient", "proficient"]
+    assert set(found["status_HRd"]) == {"no-call"}
+    assert found.loc["unstable", ["n_mutations", "n_indels"]].tolist() == [34, 13]
+    assert "13 indels in 1.1 Mb is high" in found.at["unstable", "reason"]
+
+
+def test_a_vcf_gives_what_the_maf_does_and_an_empty_one_no_call(score, tmp_path):
+    found = score(vcf(tmp_path / "unstable.vcf", UNSTABLE), vcf(tmp_path / "empty.vcf", {}))
+    pd.testing.assert_series_equal(found.loc["unstable"], score(stable=STABLE, unstable=UNSTABLE).loc["unstable"])
+    assert found.at["empty", "reason"].startswith("MMR no-call: no mutations")
+
+
+def test_a_doublet_counts_the_same_as_one_record_and_as_two():
+    rows = [("one", "1", 10, "CC", "TT"), ("two", "1", 11, "G", "A"), ("two", "1", 10, "G", "A")]
+    kinds = tally_calls(read_calls(pd.DataFrame(rows, columns=COLUMNS)))
+    assert kinds[["C>T", "adjacent"]].to_numpy().tolist() == [[2, 1]] * 2
+
+
+def test_hypermutators_without_indels_are_not_cleared(score):
+    found = score(
+        treated={"C>T": 90, "C>A": 2, "A>-": 1},
+        sunlit={"C>T": 80, "CC>TT": 6, "A>-": 1},
+        bare=UNSTABLE | {"A>-": 0, "->T": 0},
+    )
+    assert found["flags"].tolist() == ["temozolomide", "", ""]
+    assert found["status_MMRd"].tolist() == ["no-call", "proficient", "no-call"]
+
+
+def test_a_hotspot_panel_gives_no_call_either_way(score):
+    found = score(bed="1\t0\t20000\n", driver={"A>-": 1, "C>T": 2}, quiet={"C>A": 1})
+    assert set(found["status_MMRd"]) == {"no-call"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bed": "1\t5000000\t6100000\n"}, "outside the regions"),
+        ({"bed": "1\t0\t40000000\n"}, "no gene panel"),
+        ({"assay": "exome"}, "genome"),
+    ],
+)
+def test_the_wrong_regions_or_assay_are_refused(score, options, message):
+    with pytest.raises(InputError, match=message):
+        score(stable=STABLE, unstable=UNSTABLE, **options)

@@ -1,0 +1,69 @@
+"""HR status from copy number and structural variants, with and without small variants."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from oncofactor.io.models import load_model
+from oncofactor.signatures.structure.rearrangements import count_rearrangements
+from oncofactor.signatures.structure.scars import score_scars
+from oncofactor.signatures.structure.segments import count_segments
+from oncofactor.signatures.structure.simulation import simulate_rearrangements, simulate_segments
+from oncofactor.signatures.tumours.artefacts import source_spectra
+from oncofactor.signatures.tumours.predict import predict_tumours
+from tests.tumour_examples import calls, table, typical
+
+
+@pytest.fixture(scope="module")
+def tables():
+    segments = simulate_segments(2)
+    return {
+        "scars": score_scars(segments),
+        "CN48": count_segments(segments),
+        "SV32": count_rearrangements(simulate_rearrangements(2)),
+    }
+
+
+@pytest.mark.parametrize("kind", ["scars", "CN48", "SV32"])
+def test_each_kind_alone_gives_hr_status_and_no_mmr_status(tables, kind):
+    found = calls(tables[kind], None)
+    assert found["status_HRd"].tolist() == ["proficient", "deficient"]
+    assert found["status_MMRd"].tolist() == ["no-call"] * 2
+
+
+def test_segments_answer_for_small_variants_that_cannot(tables):
+    small = 60 * typical("Ovary", "exome", HRd=1)
+    inherited = 8000 * typical("Breast", HRd=1) + 30_000 * source_spectra().loc["Germline-1"]
+    for counts, assay in ((small, "exome"), (inherited, "genome"), (small * 0, "exome")):
+        assert calls(table(T2=counts), assay)["status_HRd"].item() == "no-call"
+        assert calls({"SBS96": table(T2=counts), "scars": tables["scars"]}, assay).at["T2", "status_HRd"] == "deficient"
+
+
+def test_both_deficiencies_can_be_found_and_the_parts_add_up(tables):
+    result = predict_tumours({"SBS96": table(T2=80_000 * typical("ColoRect", MMRd=1)), **tables}, assay="genome")
+    assert result.predictions.at["T2", "call"] == "MMRd+HRd"
+    parts = result.evidence.filter(regex="^HRd_(spectrum|burden|indels|copy_number|rearrangements)$")
+    np.testing.assert_allclose(1 / (1 + np.exp(-parts.sum(axis=1))), result.predictions["p_HRd"])
+
+
+def test_too_little_structure_clears_no_tumour(tables):
+    flat = tables["CN48"] * 0 + 22 * (tables["CN48"].columns == "2:het:>40Mb")
+    for little in (flat, tables["CN48"] // 8, tables["scars"] * 0, tables["SV32"] * 0):
+        assert set(calls(little, None)["status_HRd"]) == {"no-call"}
+
+
+def test_the_rearrangements_of_an_exome_are_not_used(tables):
+    exomes = table(T1=60 * typical("Ovary", "exome", HRd=1))
+    result = predict_tumours({"SBS96": exomes, "SV32": tables["SV32"][:1]}, assay="exome")
+    pd.testing.assert_frame_equal(result.predictions, calls(exomes, "exome"))
+    assert "not used" in result.notes[0]
+
+
+def test_a_model_of_format_1_keeps_to_small_variants(tables):
+    old = load_model(Path(__file__).parents[2] / "models/format_1/tumours.npz")
+    counts = table(T2=8000 * typical("Breast", HRd=1) + 30_000 * source_spectra().loc["Formalin"])
+    found = calls({"SBS96": counts, **tables}, model=old)
+    pd.testing.assert_frame_equal(found, calls(counts, model=old))
+    assert found[["call", "flags"]].to_numpy().tolist() == [["none", ""]]
