@@ -12,6 +12,7 @@ from oncofactor.signatures.supervised.train import train_signatures
 from oncofactor.signatures.tumours.fitting import in_assay
 from oncofactor.signatures.tumours.model import builtin_model
 from oncofactor.signatures.tumours.predict import predict_tumours
+from oncofactor.signatures.tumours.simulation import simulate_panel
 
 TUMOURS = {"small": 20, "usual": 10_000, "large": 100_000}
 TUMOURS_IN_REPORT = {"small": 20, "usual": 300, "large": 3000}
@@ -45,6 +46,23 @@ def cases(size, scratch):
         shape,
         [*command, "--no-report"],
         lambda: predict_tumours(tables, assay="exome"),
+    )
+    panel = simulate_panel(TUMOURS[size])
+    write_table(panel.mutations, scratch / "panel.maf")
+    write_table(panel.regions, scratch / "panel.bed")
+    yield Case(
+        "signatures predict --assay panel",
+        f"{TUMOURS[size]:,} panels, no report",
+        [
+            "signatures",
+            "predict",
+            scratch / "panel.maf",
+            "--assay",
+            "panel",
+            "--regions",
+            scratch / "panel.bed",
+            "--no-report",
+        ],
     )
     counts, labels, *_ = simulate_classes({"Control": 8, "MMRd": 8, "HRd": 8})
     model = train_signatures(counts, labels, 4, n_restarts=2).model

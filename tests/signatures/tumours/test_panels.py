@@ -71,6 +71,11 @@ def test_hypermutators_without_indels_are_not_cleared(score):
     assert found["status_MMRd"].tolist() == ["no-call", "proficient", "no-call"]
 
 
+def test_a_pole_tumours_few_indels_are_not_mmr_deficiency(score):
+    found = score(pole={"C>A": 120, "C>T": 180, "T>C": 60, "T>G": 50, "->T": 4, "A>-": 3})
+    assert found[["flags", "status_MMRd"]].to_numpy().tolist() == [["POLE", "no-call"]]
+
+
 def test_a_hotspot_panel_gives_no_call_either_way(score):
     found = score(bed="1\t0\t20000\n", driver={"A>-": 1, "C>T": 2}, quiet={"C>A": 1})
     assert set(found["status_MMRd"]) == {"no-call"}

@@ -1,6 +1,7 @@
 """What the columns of the reports on tumours mean."""
 
 from oncofactor.report.terms import Term, Terms
+from oncofactor.signatures.tumours.model import PRIORS
 
 PATHWAYS = {"MMRd": "Mismatch repair", "HRd": "Homologous recombination"}
 FLAG_ADVICE = {
@@ -52,8 +53,13 @@ STATUS_TERMS: Terms = {
     ),
     "status_MMRd": Term("MMR status", "Mismatch repair. Its loss makes microsatellites unstable (MSI).", _STATES),
     "status_HRd": Term("HR status", "Homologous recombination, the repair that needs BRCA1 and BRCA2.", _STATES),
-    "p_MMRd": Term("Chance MMR is lost", "The probability of deficiency, not a p-value. Trust it only beside a call."),
-    "p_HRd": Term("Chance HR is lost", "The probability of deficiency, not a p-value. Trust it only beside a call."),
+    **{
+        f"p_{status}": Term(
+            f"Chance {status[:-1]} is lost",
+            f"The probability of deficiency, not a p-value. Trust it beside a call: with no evidence it is {prior}.",
+        )
+        for status, prior in PRIORS.items()
+    },
     "n_indels": Term("Indels", "The small insertions and deletions used."),
 }
 CLASS_TERMS: Terms = {

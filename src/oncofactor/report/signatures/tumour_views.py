@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from oncofactor.report.page import Page
 from oncofactor.report.signatures.spectra import spectrum_bars
 from oncofactor.report.signatures.tumour_terms import FLAG_ADVICE, PATHWAYS
 from oncofactor.signatures.tumours.fitting import in_assay, total_name
-from oncofactor.signatures.tumours.model import ARTEFACT, BACKGROUND
+from oncofactor.signatures.tumours.model import ARTEFACT, BACKGROUND, PRIORS
 from oncofactor.signatures.tumours.result import TumourPrediction
 from oncofactor.signatures.tumours.weighing import ALL_PARTS
 
@@ -51,6 +52,7 @@ def _page_data(result: TumourPrediction) -> dict[str, Any]:
     return {
         "columns": {name: _column(column) for name, column in table.items()},
         "pathways": None if result.evidence is None else list(PATHWAYS.items()),
+        "priors": {status: float(logit(prior)) for status, prior in PRIORS.items()},
         "flags": FLAG_ADVICE,
         "counts": result.counts.to_numpy(np.int64).tolist(),
         "exposures": [[round(value, 1) or 0 for value in row] for row in result.exposures.to_numpy().tolist()],

@@ -12,7 +12,7 @@ from oncofactor.report.signatures.spectra import exposures_figure, spectra_figur
 from oncofactor.report.signatures.tumour_terms import CLASS_TERMS, FLAG_ADVICE, PATHWAYS, STATUS_TERMS, WEIGHT_TERMS
 from oncofactor.report.signatures.tumour_views import RESEARCH, add_tumour_views
 from oncofactor.signatures.supervised.labelled import NO_CALL
-from oncofactor.signatures.tumours.model import ARTEFACT, BACKGROUND, STATUSES, TumourModel
+from oncofactor.signatures.tumours.model import ARTEFACT, BACKGROUND, PRIORS, STATUSES, TumourModel
 from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT
 from oncofactor.signatures.tumours.result import TumourPrediction, listed
 
@@ -41,8 +41,8 @@ def tumour_report(result: TumourPrediction) -> Page:
         page.figure(
             "calls",
             lambda: _status_figure(result),
-            "Each tumour with substitutions, or with copy number or structural variants, by its chance of each "
-            "deficiency. A grey cross has no call, whatever its height: its evidence was scant, doubtful or spoilt.",
+            "The chance of each deficiency, in every tumour that has evidence on it. "
+            "A grey cross has no call, whatever its height: its evidence was scant, doubtful or spoilt.",
         )
         _add_no_calls(page, result)
     else:
@@ -50,7 +50,7 @@ def tumour_report(result: TumourPrediction) -> Page:
     if flags := result.headline()["flags"]:
         page.section("Flags")
         for flag, count in flags.items():
-            page.text(f"{flag}, in {_tumours(count)}: {FLAG_ADVICE[flag]}.")
+            page.text(f"{_tumours(count)} flagged {flag}: {FLAG_ADVICE[flag]}.")
     shown = _SHOWN if built_in else ["n_mutations", "call", *table.filter(regex="^p_").columns[:5], "flags"]
     page.section("Each tumour").table(
         table, "Choose a tumour to see why it got its call.", name="predictions", show=shown, rows=10
@@ -117,14 +117,18 @@ def _add_no_calls(page: Page, result: TumourPrediction) -> None:
         page.section("Why some have no call")
     for status, counts in reasons.items():
         if len(counts):
-            page.text(f"{PATHWAYS[status]}. " + " ".join(f"{_tumours(n)}: {why}." for why, n in counts.items()))
+            page.section(PATHWAYS[status], "\n".join(f"{_tumours(n)}: {why}." for why, n in counts.items()), level=3)
 
 
 def _add_signatures(page: Page, result: TumourPrediction) -> None:
     meanings, some = result.meanings, result.counts.any(axis=1)
     stems = meanings.index.str.split("-").str[0].str.replace("Background", "Other backgrounds")
-    groups = np.where(meanings["process"] == BACKGROUND, stems, meanings["process"])
+    groups = np.where((meanings["process"] == BACKGROUND) | (stems == "CpG"), stems, meanings["process"])
     summed = result.exposures[some].T.groupby(groups, sort=False).sum().T
+    if ARTEFACT in summed:  # Without a flag, these signatures only stand in for the backgrounds that they resemble.
+        chance = summed[ARTEFACT].where(result.predictions["flags"][some].isin(["", "POLE"]), 0)
+        summed["Other backgrounds"] += chance
+        summed[ARTEFACT] -= chance
     page.section("Signatures").figure(
         "exposures",
         lambda: exposures_figure(summed, groups=result.predictions["call"]),
@@ -149,15 +153,14 @@ def _count_axis(axes: Any, counts: pd.Series) -> dict[str, Any]:
 @styled
 def _status_figure(result: TumourPrediction) -> Figure:
     assert result.evidence is not None
-    structured = result.evidence[["HRd_copy_number", "HRd_rearrangements"]].any(axis=1)
-    table = result.predictions[(result.predictions["n_mutations"] > 0) | structured]
     figure, panels = new_figure(9.5, 3.3, 1, 2)
-    counted = bool((table["n_mutations"] > 0).all())
     for axes, status in zip(panels, STATUSES, strict=True):
-        style = _count_axis(axes, table["n_mutations"].clip(lower=1))
-        x = table["n_mutations"] if counted else table[f"p_{status}"].rank(method="first")
-        if not counted:
-            axes.set(xscale="linear", xlim=(0, len(table) + 1), xlabel="Tumours, in order of that chance", xticks=[])
+        table = result.predictions[~np.isclose(result.predictions[f"p_{status}"], PRIORS[status], rtol=1e-9)]
+        x, style = table["n_mutations"], _count_axis(axes, table["n_mutations"].clip(lower=1))
+        if not (len(table) and x.all()):
+            x = table[f"p_{status}"].rank(method="first")
+            order = f"{_tumours(len(table))}, in order of that chance" if len(table) else "No tumour has evidence on it"
+            axes.set(xscale="linear", xlim=(0, len(table) + 1), xlabel=order, xticks=[])
         for state, (colour, marker) in _STYLES.items():
             rows = table[f"status_{status}"] == state
             axes.plot(x[rows], table[f"p_{status}"][rows], marker=marker, color=colour, label=state, **style)

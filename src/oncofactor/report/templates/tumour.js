@@ -33,10 +33,12 @@ function showTumours(root, data, bars) {
       return card(`Call: ${row.call}`, "", row.reason, scores.map((name) => [`Score of ${name.slice(2)}`, row[name].toFixed(2)]));
     }
     for (const [key, pathway] of data.pathways) {
-      const state = row[`status_${key}`], parts = Object.entries(PARTS).filter(([part]) => row[`${key}_${part}`]);
+      const state = row[`status_${key}`], signed = (value) => value.toFixed(1).replace(/^\d/, "+$&");
+      const parts = Object.entries(PARTS).map(([part, words]) => [words, row[`${key}_${part}`] - (part === "spectrum" ? data.priors[key] : 0)]);
       const rows = [
         ["Chance of deficiency", chance(row[`p_${key}`])],
-        ...parts.map(([part, words]) => [`Log odds from ${words}`, row[`${key}_${part}`].toFixed(1).replace(/^\d/, "+$&")]),
+        ["Log odds before any evidence", signed(data.priors[key])],
+        ...parts.filter(([, value]) => Math.abs(value) >= 0.05).map(([words, value]) => [`from ${words}`, signed(value)]),
       ];
       card(`${pathway}: ${state}`, state, row[`${key}_reason`], state === "no-call" ? [] : rows);
     }

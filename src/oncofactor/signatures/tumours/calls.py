@@ -1,66 +1,34 @@
-"""From a tumour model's evidence to MMR and HR status, each with its reason."""
-
-from typing import NamedTuple
+"""Score tumours with a tumour model, and lay out the calls and their evidence as tables."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from oncofactor.arrays import Flags, Floats
+from oncofactor.arrays import Floats
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.tumours.artefacts import (
     INDELS_ALONE,
     READINGS,
-    WHOLE,
-    WITHOUT_C_TO_T,
     Screening,
     can_be_screened,
     screen_tumours,
 )
-from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels, pole_leads
+from oncofactor.signatures.tumours.evidence import PATHWAYS, count_indels
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
 from oncofactor.signatures.tumours.inputs import Samples
-from oncofactor.signatures.tumours.model import STATUSES, Rule, TumourModel
-from oncofactor.signatures.tumours.panels import CLEARED, HYPERMUTATED, SMALLEST_PANEL, looks_like_temozolomide
+from oncofactor.signatures.tumours.model import STATUSES, TumourModel
+from oncofactor.signatures.tumours.panels import looks_like_pole_panel, looks_like_temozolomide
 from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT, Facts, give_reasons
+from oncofactor.signatures.tumours.verdicts import Case, Verdict, judge_mismatch_repair, judge_recombination
 from oncofactor.signatures.tumours.weighing import (
     SMALL_PARTS,
     Weighed,
     share_of,
     weigh_catalogues,
-    weigh_panels,
-    weigh_structure,
 )
 
-MIN_COSINE = 0.85
-TOO_FEW = "too few mutations"
-
 _ROWS_PER_CHUNK = 2048
-_FEWEST_INDELS_ALONE = 50
-_FEWEST_BESIDE_STRUCTURE = 5
-# Inherited variants can also mimic HR deficiency, so beside them that call needs this probability.
-_SURE = 0.9
-
-Objections = dict[str, Flags]
-"""Reasons for no call, each with the tumours that it holds for. The first that holds is given."""
-
-
-class _Case(NamedTuple):
-    """Some tumours, with what is known of them before any status is weighed. `read` is what the screen leaves."""
-
-    samples: Samples
-    screening: Screening
-    read: Tumours
-    cosines: Floats
-    fewest: int
-
-
-class _Verdict(NamedTuple):
-    """Each tumour's status, and why there is no call."""
-
-    states: np.ndarray
-    why: np.ndarray
 
 
 def call_statuses(model: TumourModel, samples: Samples, fewest: int = 0) -> TumourFit:
@@ -74,25 +42,15 @@ def call_statuses(model: TumourModel, samples: Samples, fewest: int = 0) -> Tumo
     return TumourFit(model.signatures, model.meanings, np.concatenate(exposures), pd.concat(calls), pd.concat(grounds))
 
 
-def unfit_for_calls(tumours: Tumours, fewest: np.ndarray, cosines: Floats) -> Objections:
-    """The objections that hold for any model; `fewest` is for exomes and genomes."""
-    totals = tumours.counts.sum(axis=1)
-    return {
-        "no mutations": totals == 0,
-        TOO_FEW: totals < np.where(tumours.exome, *fewest),
-        f"poor fit, with a cosine below {MIN_COSINE}": cosines < MIN_COSINE,
-    }
-
-
 def _call(model: TumourModel, samples: Samples, fewest: int) -> tuple[Floats, pd.DataFrame, pd.DataFrame]:
     """The exposures, and the tables of calls and of evidence."""
     tumours = samples.tumours
     exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
     screening = _screen(model, samples)
     weighed, cosines = weigh_catalogues(model, tumours, screening.readings, exposures)
-    case = _Case(samples, screening, screening.left(tumours), cosines, fewest)
-    mmr = _mismatch_repair(model, case, weighed["MMRd"])
-    hr = _recombination(model, case, weighed["HRd"], mmr.states == DEFICIENT)
+    case = Case(samples, screening, screening.left(tumours), cosines, fewest)
+    mmr = judge_mismatch_repair(model, case, weighed["MMRd"])
+    hr = judge_recombination(model, case, weighed["HRd"], mmr.states == DEFICIENT)
     verdicts = dict(zip(STATUSES, (mmr, hr), strict=True))
     grounds = {status: _grounds(status, case, weighed[status], verdicts[status]) for status in STATUSES}
     said = zip(
@@ -130,124 +88,13 @@ def _screen(model: TumourModel, samples: Samples) -> Screening:
     if INDELS_ALONE in model.readings:
         readings[samples.indels_alone()] = INDELS_ALONE
     flags["assay"] = np.where(samples.assays == "panel", samples.off_target, flags["assay"])
-    flags["temozolomide"] |= looks_like_temozolomide(samples.panels) & ~can_be_screened(samples.tumours)
+    by_kind = ~can_be_screened(samples.tumours)
+    flags["temozolomide"] |= by_kind & looks_like_temozolomide(samples.panels)
+    flags["POLE"] |= ~samples.tumours.counts.any(axis=1) & looks_like_pole_panel(samples.panels)
     return Screening(readings, flags)
 
 
-def _spoilt(rule: Rule, case: _Case) -> Objections:
-    """Why the catalogues of small variants can give no call."""
-    samples, alone = case.samples, case.screening.readings == INDELS_ALONE
-    unfit = unfit_for_calls(case.read, np.maximum(rule.fewest, case.fewest), case.cosines)
-    return {
-        "no small variants were given": samples.assays == "",
-        "the assay seems to be another; check it, and a panel's regions": case.screening.flags["assay"],
-        "too few indels, and no substitutions": alone & (samples.tumours.indels.sum(axis=1) < _FEWEST_INDELS_ALONE),
-        **{why: rows & ~alone for why, rows in unfit.items()},
-    }
-
-
-def _doubts(rule: Rule, case: _Case, weighed: Weighed) -> Objections:
-    """Why the catalogues of small variants cannot rule a deficiency out."""
-    doubt = np.where(case.read.counts.sum(axis=1) < rule.few, *rule.doubt)
-    return {
-        "inherited variants could hide it": case.screening.flags["germline"],
-        "too few mutations to rule it out": weighed.figures["p_usual_burden"] >= doubt,
-    }
-
-
-def _mismatch_repair(model: TumourModel, case: _Case, weighed: Weighed) -> _Verdict:
-    rule, flags, tumours = model.rules["MMRd"], case.screening.flags, case.samples.tumours
-    weighed.forget(case.samples.assays == "")
-    spoilt, doubts = _spoilt(rule, case), _doubts(rule, case, weighed)
-    mimics = {"inherited variants can mimic it": flags["germline"]}
-    if rule.in_pole:
-        slips = count_indels(tumours.indels, PATHWAYS["MMRd"].indels) >= rule.in_pole * tumours.counts.sum(axis=1)
-        mimics["POLE mutations can mimic it, and no indels confirm it"] = flags["POLE"] & pole_leads(tumours) & ~slips
-        doubts["POLE mutations may hide it, and deletions at repeats suggest it"] = flags["POLE"] & slips
-    if (tallied := case.samples.panels.megabases > 0).any():
-        spoilt, doubts, mimics = (
-            {why: rows & ~tallied for why, rows in each.items()} for each in (spoilt, doubts, mimics)
-        )
-        _judge_panels(model, case, weighed, spoilt, doubts)
-    doubts["temozolomide hypermutation mostly follows a loss of MMR that leaves few other marks"] = flags[
-        "temozolomide"
-    ]
-    return _decide(rule, weighed, spoilt, doubts, mimics)
-
-
-def _judge_panels(model: TumourModel, case: _Case, weighed: Weighed, spoilt: Objections, doubts: Objections) -> None:
-    """Weigh the panels whose indels are known, and add the objections to their calls."""
-    assert model.panel_weights is not None
-    panels, dense = case.samples.panels, np.zeros(len(case.cosines))
-    tallied, substitutions = panels.megabases > 0, panels.substitutions.sum(axis=1)
-    dense[tallied] = weigh_panels(model.panel_weights, panels.take(tallied), weighed, tallied)
-    spoilt["most mutations lie outside the regions"] = tallied & case.samples.off_target
-    spoilt["no mutations"] |= tallied & ~panels.kinds.any(axis=1)
-    spoilt[TOO_FEW] |= tallied & (substitutions < case.fewest)
-    doubts["inconclusive evidence"] = tallied & (expit(weighed.log_odds()) >= CLEARED)
-    doubts["the panel is too small to rule it out"] = (panels.megabases < SMALLEST_PANEL) | (dense >= CLEARED)
-    many = substitutions >= HYPERMUTATED * panels.megabases
-    doubts["many substitutions but no indel, so indels may not have been called"] = many & ~panels.indels.any(axis=1)
-
-
-def _recombination(model: TumourModel, case: _Case, weighed: Weighed, unstable: Flags) -> _Verdict:
-    rule, samples, flags = model.rules["HRd"], case.samples, case.screening.flags
-    totals, on_panel = samples.tumours.counts.sum(axis=1), samples.assays == "panel"
-    spoilt = _spoilt(rule, case) | {
-        "MMR deficiency hides its marks": unstable,
-        "POLE mutations hide its marks": flags["POLE"],
-    }
-    mimics = {"inherited variants can mimic it": flags["germline"] & (expit(weighed.log_odds()) < _SURE)}
-    doubts = _doubts(rule, case, weighed) | {
-        "a little formalin damage could hide it": _hidden_by_c_to_t(model, case, weighed)
-    }
-    usable = samples.structure.usable(samples.tumours.exome)
-    usable = {kind: rows for kind, rows in usable.items() if kind in model.structure_weights}
-    telling = _any({kind: rows & samples.structure.telling()[kind] for kind, rows in usable.items()}, len(totals))
-    scant = (totals < _FEWEST_BESIDE_STRUCTURE) & (case.screening.readings != INDELS_ALONE)
-    misleading = _any({why: rows for why, rows in spoilt.items() if why != TOO_FEW}, len(totals)) | scant
-    misleading |= flags["germline"] & (weighed.log_odds() < weighed.prior)
-    weighed.forget((misleading & _any(usable, len(totals))) | (samples.assays == "") | (on_panel & (totals == 0)))
-    weigh_structure(model, samples.structure, usable, weighed)
-    spoilt = {
-        "too few changes of copy number or structure": samples.assays == "",
-        "a panel has too few mutations; give copy-number segments": on_panel,
-    } | spoilt
-    # Copy number or rearrangements answer for a tumour whose small variants cannot.
-    return _decide(
-        rule, weighed, *({why: rows & ~telling for why, rows in each.items()} for each in (spoilt, doubts, mimics))
-    )
-
-
-def _hidden_by_c_to_t(model: TumourModel, case: _Case, weighed: Weighed) -> Flags:
-    """(n,) the small tumours that seem HR-proficient only while C>T counts. The screen cannot see so little damage."""
-    rule, totals = model.rules["HRd"], case.read.counts.sum(axis=1)
-    rows = (totals >= min(rule.fewest)) & (totals < rule.few) & (weighed.figures["p_usual_burden"] < rule.doubt[0])
-    rows &= (case.screening.readings == WHOLE) & (WITHOUT_C_TO_T in model.readings)
-    second, _ = weigh_catalogues(model, case.read.take(rows), np.full(rows.sum(), WITHOUT_C_TO_T))
-    rows[rows.copy()] = second["HRd"].figures["p_usual_burden"] >= 1.5 * rule.doubt[0]
-    return rows
-
-
-def _any(groups: dict[str, Flags], n: int) -> Flags:
-    return np.logical_or.reduce([np.zeros(n, dtype=bool), *groups.values()])
-
-
-def _decide(rule: Rule, weighed: Weighed, spoilt: Objections, doubts: Objections, mimics: Objections) -> _Verdict:
-    """`spoilt` withholds any call, `doubts` that of proficiency, and `mimics` that of deficiency."""
-    p = expit(weighed.log_odds())
-    deficient, proficient = p >= rule.deficient, p < rule.proficient
-    objections = [
-        *spoilt.items(),
-        ("inconclusive evidence", ~deficient & ~proficient),
-        *((why, rows & proficient) for why, rows in doubts.items()),
-        *((why, rows & deficient) for why, rows in mimics.items()),
-    ]
-    why = np.select([rows for _, rows in objections], [why for why, _ in objections], "")
-    return _Verdict(np.select([why != "", deficient], [NO_CALL, DEFICIENT], PROFICIENT), why)
-
-
-def _grounds(status: str, case: _Case, weighed: Weighed, verdict: _Verdict) -> dict[str, np.ndarray]:
+def _grounds(status: str, case: Case, weighed: Weighed, verdict: Verdict) -> dict[str, np.ndarray]:
     """The status's columns of evidence.tsv."""
     samples, readings = case.samples, case.screening.readings
     tallied = (samples.panels.megabases > 0) & (status == "MMRd")

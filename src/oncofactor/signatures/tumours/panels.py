@@ -25,7 +25,7 @@ SMALLEST_PANEL = 0.25
 # A sample with little tumour in it shows few of its mutations, so a panel is cleared only under this probability.
 CLEARED = 0.2
 # Substitutions in a megabase.
-HYPERMUTATED = 20
+HYPERMUTATED, ULTRAMUTATED = 20, 80
 
 
 class Panels(NamedTuple):
@@ -103,3 +103,10 @@ def looks_like_temozolomide(panels: Panels) -> Flags:
     totals = panels.substitutions.sum(axis=1)
     many = totals >= HYPERMUTATED * np.maximum(panels.megabases, 1)
     return many & (panels.kinds[:, KINDS.index("C>T")] >= 0.9 * totals) & (panels.kinds[:, -1] < 0.02 * totals)
+
+
+def looks_like_pole_panel(panels: Panels) -> Flags:
+    """(n,) ultramutated, with the C>A and T>G of a failed proofreader, and without the C>G of tobacco or APOBEC."""
+    share = dict(zip(SUBSTITUTIONS, shares(panels.substitutions).T, strict=True))
+    many = panels.substitutions.sum(axis=1) >= ULTRAMUTATED * np.maximum(panels.megabases, 1)
+    return many & (share["C>A"] >= 0.15) & (share["T>G"] >= 0.04) & (share["C>G"] < 0.03)

@@ -50,10 +50,10 @@ def _words(part: str, status: str, state: str, facts: Facts) -> str:
             agrees = facts.share >= _LARGE_SHARE if deficient else facts.share < _LARGE_SHARE
             share = f" ({facts.share:.0%} fit {status} signatures)" if agrees else ""
             return f"the substitutions are like those of {state} tumours{share}"
+        case "burden" if on_panel:
+            return f"{_counted(facts.substitutions, 'substitution')}{where}, as in {state} tumours"
         case "burden":
-            return f"{_counted(facts.substitutions, 'substitution')}{where}, " + (
-                "as deficient tumours have" if deficient else "unlike deficient tumours"
-            )
+            return f"a {level} burden of {_counted(facts.substitutions, 'substitution')}"
         case "indels" if on_panel:
             return f"{_counted(facts.indels, 'indel')}{where} is {level}"
         case "indels":

@@ -17,10 +17,10 @@ from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, score_counts
 from oncofactor.signatures.tumours.artefacts import Screening, screen_tumours
-from oncofactor.signatures.tumours.calls import unfit_for_calls
 from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_cosines, fit_tumours, in_assay
 from oncofactor.signatures.tumours.model import BACKGROUND, STATUSES, TumourModel
+from oncofactor.signatures.tumours.verdicts import unfit_for_calls
 from oncofactor.solvers.supervised.fit import shares
 
 log = logger(__name__)

@@ -1,0 +1,197 @@
+"""When the evidence makes a call, and when something withholds it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from oncofactor.arrays import Flags, Floats
+from oncofactor.signatures.supervised.labelled import NO_CALL
+from oncofactor.signatures.tumours.artefacts import (
+    INDELS_ALONE,
+    WHOLE,
+    WITHOUT_C_TO_T,
+    Screening,
+)
+from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels, pole_leads
+from oncofactor.signatures.tumours.inputs import Samples
+from oncofactor.signatures.tumours.model import Rule, TumourModel
+from oncofactor.signatures.tumours.panels import (
+    CLEARED,
+    HYPERMUTATED,
+    SMALLEST_PANEL,
+    ULTRAMUTATED,
+)
+from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT
+from oncofactor.signatures.tumours.weighing import (
+    Weighed,
+    weigh_catalogues,
+    weigh_panels,
+    weigh_structure,
+)
+
+MIN_COSINE = 0.85
+
+_TOO_FEW, _NONE = "too few mutations", "no mutations"
+_FEWEST_INDELS_ALONE = 50
+_FEWEST_BESIDE_STRUCTURE = 5
+# Inherited variants can also mimic HR deficiency, so beside them that call needs this probability.
+_SURE = 0.9
+
+Objections = dict[str, Flags]
+"""Reasons for no call, each with the tumours that it holds for. The first that holds is given."""
+
+
+class Case(NamedTuple):
+    """Some tumours, with what is known of them before any status is weighed. `read` is what the screen leaves."""
+
+    samples: Samples
+    screening: Screening
+    read: Tumours
+    cosines: Floats
+    fewest: int
+
+
+class Verdict(NamedTuple):
+    """Each tumour's status, and why there is no call."""
+
+    states: np.ndarray
+    why: np.ndarray
+
+
+class _Against(NamedTuple):
+    """What withholds any call, that of proficiency, and that of deficiency."""
+
+    either: Objections
+    proficient: Objections
+    deficient: Objections
+
+    def lifted(self, rows: Flags) -> "_Against":
+        """The same, but not for some tumours."""
+        return _Against(*({why: held & ~rows for why, held in each.items()} for each in self))
+
+
+def unfit_for_calls(tumours: Tumours, fewest: np.ndarray, cosines: Floats) -> Objections:
+    """The objections that hold for any model; `fewest` is for exomes and genomes."""
+    totals = tumours.counts.sum(axis=1)
+    return {
+        _NONE: totals == 0,
+        _TOO_FEW: totals < np.where(tumours.exome, *fewest),
+        f"poor fit, with a cosine below {MIN_COSINE}": cosines < MIN_COSINE,
+    }
+
+
+def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> Verdict:
+    """MMR status. For a panel whose indels are known, `weighed` gets the panel's evidence instead."""
+    rule, flags, tumours = model.rules["MMRd"], case.screening.flags, case.samples.tumours
+    weighed.forget(case.samples.assays == "")
+    against = _against_catalogues(rule, case, weighed)
+    against.deficient["inherited variants can mimic it"] = flags["germline"]
+    if rule.in_pole:
+        slips = count_indels(tumours.indels, PATHWAYS["MMRd"].indels) >= rule.in_pole * tumours.counts.sum(axis=1)
+        mimicked = flags["POLE"] & pole_leads(tumours) & ~slips
+        against.deficient["POLE mutations can mimic it, and no indels confirm it"] = mimicked
+        against.proficient["POLE mutations may hide it, and deletions at repeats suggest it"] = flags["POLE"] & slips
+    if (tallied := case.samples.panels.megabases > 0).any():
+        against = against.lifted(tallied)
+        _judge_panels(model, case, weighed, against)
+    treated = {
+        "temozolomide hypermutation mostly follows a loss of MMR that leaves few other marks": flags["temozolomide"]
+    }
+    return _decide(rule, weighed, against._replace(proficient=treated | against.proficient))
+
+
+def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstable: Flags) -> Verdict:
+    """HR status. `weighed` gains copy number and rearrangements, which can answer where small variants cannot."""
+    rule, samples, flags = model.rules["HRd"], case.samples, case.screening.flags
+    against = _against_catalogues(rule, case, weighed)
+    against.either.update({"MMR deficiency hides its marks": unstable, "POLE mutations hide its marks": flags["POLE"]})
+    against.proficient["too few mutations besides C>T to rule it out"] = _hidden_by_c_to_t(model, case, weighed)
+    against.deficient["inherited variants can mimic it"] = flags["germline"] & (expit(weighed.log_odds()) < _SURE)
+    n, on_panel = len(unstable), samples.assays == "panel"
+    usable = samples.structure.usable(samples.tumours.exome)
+    usable = {kind: rows for kind, rows in usable.items() if kind in model.structure_weights}
+    unread = (samples.assays == "") | (on_panel & ~samples.tumours.counts.any(axis=1))
+    weighed.forget(unread | (_misleading(case, weighed, against) & _any(usable.values(), n)))
+    weigh_structure(model, samples.structure, usable, weighed)
+    lacking = {
+        "too few changes of copy number or structure": samples.assays == "",
+        "a panel has too few mutations; give copy-number segments": on_panel,
+    }
+    telling = _any((rows & usable[kind] for kind, rows in samples.structure.telling().items() if kind in usable), n)
+    return _decide(rule, weighed, against._replace(either=lacking | against.either).lifted(telling))
+
+
+def _against_catalogues(rule: Rule, case: Case, weighed: Weighed) -> _Against:
+    """What holds for either status when it is called from SBS96 and ID83 counts."""
+    samples, flags, alone = case.samples, case.screening.flags, case.screening.readings == INDELS_ALONE
+    unfit = unfit_for_calls(case.read, np.maximum(rule.fewest, case.fewest), case.cosines)
+    either = {
+        "no small variants were given": samples.assays == "",
+        "the mutations do not suit the assay or regions given": flags["assay"],
+        "too few indels, and no substitutions": alone & (samples.tumours.indels.sum(axis=1) < _FEWEST_INDELS_ALONE),
+        **{why: rows & ~alone for why, rows in unfit.items()},
+    }
+    doubt = np.where(case.read.counts.sum(axis=1) < rule.few, *rule.doubt)
+    proficient = {
+        "inherited variants could hide it": flags["germline"],
+        "too few mutations to rule it out": weighed.figures["p_usual_burden"] >= doubt,
+    }
+    return _Against(either, proficient, {})
+
+
+def _judge_panels(model: TumourModel, case: Case, weighed: Weighed, against: _Against) -> None:
+    """Weigh the panels whose indels are known, and add the objections to their calls."""
+    assert model.panel_weights is not None
+    panels, dense = case.samples.panels, np.zeros(len(case.cosines))
+    tallied, substitutions, indels = panels.megabases > 0, panels.substitutions.sum(axis=1), panels.indels.sum(axis=1)
+    dense[tallied] = weigh_panels(model.panel_weights, panels.take(tallied), weighed, tallied)
+    density = substitutions / panels.megabases
+    against.either["most mutations lie outside the regions"] = tallied & case.samples.off_target
+    against.either[_NONE] |= tallied & (substitutions + indels == 0)
+    against.either[_TOO_FEW] |= tallied & (substitutions < case.fewest)
+    against.proficient.update(
+        {
+            "inconclusive evidence": tallied & (expit(weighed.log_odds()) >= CLEARED),
+            "the panel is too small to rule it out": (panels.megabases < SMALLEST_PANEL) | (dense >= CLEARED),
+            "many substitutions but no indel, so indels may not have been called": (density >= HYPERMUTATED)
+            & (indels == 0),
+        }
+    )
+    by_chance = (density >= ULTRAMUTATED) & (indels < 0.03 * substitutions)
+    against.deficient["so many substitutions, as from POLE, bring a few indels anyway"] = by_chance
+
+
+def _hidden_by_c_to_t(model: TumourModel, case: Case, weighed: Weighed) -> Flags:
+    """(n,) the small tumours that seem HR-proficient only while C>T counts. The screen cannot see so little damage."""
+    rule, totals = model.rules["HRd"], case.read.counts.sum(axis=1)
+    rows = (totals >= min(rule.fewest)) & (totals < rule.few) & (weighed.figures["p_usual_burden"] < rule.doubt[0])
+    rows &= (case.screening.readings == WHOLE) & (WITHOUT_C_TO_T in model.readings)
+    second, _ = weigh_catalogues(model, case.read.take(rows), np.full(rows.sum(), WITHOUT_C_TO_T))
+    rows[rows.copy()] = second["HRd"].figures["p_usual_burden"] >= 1.5 * rule.doubt[0]
+    return rows
+
+
+def _misleading(case: Case, weighed: Weighed, against: _Against) -> Flags:
+    """(n,) the tumours whose small variants are better left out beside other evidence. To be few is not enough."""
+    spoilt = _any((rows for why, rows in against.either.items() if why != _TOO_FEW), len(case.cosines))
+    scant = (case.read.counts.sum(axis=1) < _FEWEST_BESIDE_STRUCTURE) & (case.screening.readings != INDELS_ALONE)
+    return spoilt | scant | (case.screening.flags["germline"] & (weighed.log_odds() < weighed.prior))
+
+
+def _any(groups: Iterable[Flags], n: int) -> Flags:
+    return np.logical_or.reduce([np.zeros(n, dtype=bool), *groups])
+
+
+def _decide(rule: Rule, weighed: Weighed, against: _Against) -> Verdict:
+    p = expit(weighed.log_odds())
+    deficient, proficient = p >= rule.deficient, p < rule.proficient
+    objections = [
+        *against.either.items(),
+        ("inconclusive evidence", ~deficient & ~proficient),
+        *((why, rows & proficient) for why, rows in against.proficient.items()),
+        *((why, rows & deficient) for why, rows in against.deficient.items()),
+    ]
+    why = np.select([rows for _, rows in objections], [why for why, _ in objections], "")
+    return Verdict(np.select([why != "", deficient], [NO_CALL, DEFICIENT], PROFICIENT), why)
