@@ -23,7 +23,7 @@ from oncofactor.signatures.channels import ID83
 from oncofactor.signatures.supervised.train import train_signatures
 from oncofactor.signatures.tumours.evidence import REPEAT_INDELS
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE
-from oncofactor.signatures.tumours.model import PRIORS
+from oncofactor.signatures.tumours.model import PRIORS, builtin_model
 from oncofactor.signatures.tumours.predict import predict_tumours
 from oncofactor.signatures.tumours.transfer import transfer_model
 from oncofactor.signatures.tumours.views import thin
@@ -168,6 +168,7 @@ def artefacts(split):
     for source, number in (
         ("SBS1", 300),
         ("SBS54", 300),
+        ("SBS54", 1000),
         ("germline", 1000),
         ("clock-like germline", 1000),
         ("unrepaired", 300),
@@ -239,6 +240,14 @@ def pole(split):
             "flagged POLE": stable["flags"].str.contains("POLE").sum(),
             "sarcomas flagged POLE": f"{sarcomas['flags'].str.contains('POLE').sum()} of {len(sarcomas)}",
         }
+
+
+def named(split):
+    """A uveal melanoma that has lost MBD4, and a fixed colon tumour."""
+    melanoma = split.score(split.tables(split.samples.index == "TCGA-YZ-A985"))
+    fixed = predict_tumours(read_catalogue(TUMOURS / "artefacts/real_ffpe_colon_sbs96.tsv"), assay="exome").predictions
+    table = pd.concat([melanoma[fixed.columns], fixed])[["n_mutations", "status_MMRd", "status_HRd", "flags"]]
+    return table.reset_index().to_dict("records")
 
 
 def panels(model):
@@ -338,6 +347,9 @@ def main(folder=None):
     show("Set aside: panels, by the model that ships", panels(None))
     for check in (mismatch_repair, recombination, artefacts, pole, poorer_calls, calibration, knockout_model):
         show(f"Tissue held out: {check.__name__}", check(tissues))
+    shipped = Split(cohort, [builtin_model()], tissues.numbers * 0)
+    for check in (structure, artefacts, named):
+        show(f"The model that ships, on its training tumours: {check.__name__}", check(shipped))
 
 
 if __name__ == "__main__":

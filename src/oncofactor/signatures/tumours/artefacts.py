@@ -66,6 +66,7 @@ class Reading(NamedTuple):
 WHOLE, WITHOUT_C_TO_T, INDELS_ALONE = "whole", "no C>T", "indels alone"
 READINGS = {
     WHOLE: Reading("", 1.0, ""),
+    "transversions and indels": Reading("..(C>T|T>C)..", 0.35, "leaving out C>T and T>C, "),
     "transversions": Reading("..(C>T|T>C)..", 0.35, "leaving out C>T, T>C and indels, ", indels=False),
     WITHOUT_C_TO_T: Reading("..C>T..", 0.6, "leaving out C>T, "),
     "no C>A": Reading("..C>A..", 0.85, "leaving out C>A, "),
@@ -96,7 +97,8 @@ ARTEFACTS = {
         "germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}, 0.25, (0.8, 0.35)
     ),
     "temozolomide": Artefact("temozolomide", WITHOUT_C_TO_T, {"Temozolomide": 1}),
-    "FFPE": Artefact("FFPE", WITHOUT_C_TO_T, {"Formalin": 3, "CpG": 0.4}),
+    # Fixed samples can also have false T>C, which some pipelines then remove with the true (Guo et al. 2022).
+    "FFPE": Artefact("FFPE", "transversions and indels", {"Formalin": 3, "CpG": 0.4}),
     "CpG": Artefact("CpG", WITHOUT_C_TO_T, {"CpG": 3, "Formalin": 0.4}),
     "oxidation": Artefact("oxidation", "no C>A", {"Oxidation": 1}),
     "exome": Artefact("assay", WHOLE, {}, flagged=(0.8, 0.8)),

@@ -31,6 +31,7 @@ class Rule:
             value is for a tumour with under `few` substitutions.
         fewest: The fewest substitutions for any call, in an exome and in a genome.
         in_pole: The deletions at repeats, for each substitution, that a POLE tumour needs to be called deficient.
+            With 0, indels count only through the probability.
     """
 
     deficient: float

@@ -36,8 +36,10 @@ MIN_COSINE = 0.85
 _TOO_FEW, _NONE = "too few mutations", "no mutations"
 _FEWEST_INDELS_ALONE = 50
 _FEWEST_BESIDE_STRUCTURE = 5
-# Inherited variants can also mimic HR deficiency, so beside them that call needs this probability.
-_SURE = 0.9
+# Beside an artefact that can mimic a deficiency, that call needs this probability.
+_SURE = {"MMRd": 0.9995, "HRd": 0.9}
+# Deletions at repeats that leave MMR in doubt whatever the substitutions say: in a genome, and for each substitution.
+_MANY_SLIPS = (1500, 0.15)
 
 Objections = dict[str, Flags]
 """Reasons for no call, each with the tumours that it holds for. The first that holds is given."""
@@ -87,12 +89,16 @@ def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> V
     rule, flags, tumours = model.rules["MMRd"], case.screening.flags, case.samples.tumours
     weighed.forget(case.samples.assays == "")
     against = _against_catalogues(rule, case, weighed)
-    against.deficient["inherited variants can mimic it"] = flags["germline"]
+    against.deficient["inherited variants can mimic it"] = flags["germline"] & (
+        expit(weighed.log_odds()) < _SURE["MMRd"]
+    )
     if rule.in_pole:
-        slips = count_indels(tumours.indels, PATHWAYS["MMRd"].indels) >= rule.in_pole * tumours.counts.sum(axis=1)
-        mimicked = flags["POLE"] & pole_leads(tumours) & ~slips
+        slips, totals = count_indels(tumours.indels, PATHWAYS["MMRd"].indels), tumours.counts.sum(axis=1)
+        enough = np.maximum(_MANY_SLIPS[0] * tumours.coverage, _MANY_SLIPS[1] * totals)
+        suggested = slips >= np.where(flags["POLE"], rule.in_pole * totals, enough)
+        mimicked = flags["POLE"] & pole_leads(tumours) & ~suggested
         against.deficient["POLE mutations can mimic it, and no indels confirm it"] = mimicked
-        against.proficient["POLE mutations may hide it, and deletions at repeats suggest it"] = flags["POLE"] & slips
+        against.proficient["deletions at repeats suggest it, but the substitutions do not"] = suggested
     if (tallied := case.samples.panels.megabases > 0).any():
         against = against.lifted(tallied)
         _judge_panels(model, case, weighed, against)
@@ -108,7 +114,11 @@ def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstab
     against = _against_catalogues(rule, case, weighed)
     against.either.update({"MMR deficiency hides its marks": unstable, "POLE mutations hide its marks": flags["POLE"]})
     against.proficient["too few mutations besides C>T to rule it out"] = _hidden_by_c_to_t(model, case, weighed)
-    against.deficient["inherited variants can mimic it"] = flags["germline"] & (expit(weighed.log_odds()) < _SURE)
+    raised = (case.screening.readings != WHOLE) & (weighed.log_odds() > weighed.prior)
+    against.proficient["what an artefact leaves is inconclusive"] = raised
+    unsure = expit(weighed.log_odds()) < _SURE["HRd"]
+    against.deficient["inherited variants can mimic it"] = flags["germline"] & unsure
+    against.deficient["the damage in repaired fixed DNA can mimic it"] = flags["CpG"] & unsure
     n, on_panel = len(unstable), samples.assays == "panel"
     usable = samples.structure.usable(samples.tumours.exome)
     usable = {kind: rows for kind, rows in usable.items() if kind in model.structure_weights}

@@ -111,8 +111,10 @@ def _artefact(exome: Flags, name: str, rng: np.random.Generator) -> Floats:
     blends = np.where(exome[:, None], mixtures @ in_assay(spectra, True), mixtures @ spectra)
     # Each protocol oxidises its own few contexts.
     shapes = np.exp(rng.normal(0, 1.0 if name == "oxidation" else 0.3, blends.shape))
+    # Damage also makes some changes of other kinds, in a few channels.
+    strays = rng.dirichlet(np.full(blends.shape[1], 0.3), n) * rng.exponential(0.08, (n, 1))
     amounts = np.exp(rng.uniform(*_ADDED[np.where(exome, 0, 1)].T))
-    return rng.poisson(shares((blends + rng.exponential(5e-4, (n, 1))) * shapes) * amounts[:, None]).astype(np.float64)
+    return rng.poisson(shares(shares(blends * shapes) + strays) * amounts[:, None]).astype(np.float64)
 
 
 def _mislabel(clean: Views, exome: bool, rng: np.random.Generator) -> Views:
