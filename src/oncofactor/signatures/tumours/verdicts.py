@@ -114,7 +114,7 @@ def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstab
     against = _against_catalogues(rule, case, weighed)
     against.either.update({"MMR deficiency hides its marks": unstable, "POLE mutations hide its marks": flags["POLE"]})
     against.proficient["too few mutations besides C>T to rule it out"] = _hidden_by_c_to_t(model, case, weighed)
-    raised = (case.screening.readings != WHOLE) & (weighed.log_odds() > weighed.prior)
+    raised = (case.screening.readings != WHOLE) & (expit(weighed.log_odds()) >= rule.doubt[0])
     against.proficient["what an artefact leaves is inconclusive"] = raised
     unsure = expit(weighed.log_odds()) < _SURE["HRd"]
     against.deficient["inherited variants can mimic it"] = flags["germline"] & unsure

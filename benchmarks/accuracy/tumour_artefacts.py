@@ -1,0 +1,139 @@
+"""For benchmarks/accuracy/tumours.py: the calls and flags of spoilt samples, and of fresh ones."""
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.accuracy.tumour_splits import in_third
+from benchmarks.harness import DATA
+from oncofactor.io.signatures.catalogues import read_catalogue
+from oncofactor.signatures.assay import correct_signatures
+from oncofactor.signatures.tumours.predict import predict_tumours
+
+TUMOURS = DATA / "tumours"
+STATES = ("deficient", "no-call", "proficient")
+ARTEFACT_FLAGS = "FFPE|germline|CpG|temozolomide|oxidation|assay"
+
+
+def tally(table, status):
+    """Deficient / no-call / proficient."""
+    return " / ".join(f"{(table[f'status_{status}'] == state).sum():,}" for state in STATES)
+
+
+def contaminants():
+    """Measured spectra, as in genomes. None had a part in training."""
+    cosmic = read_catalogue(DATA / "signatures/reference/COSMIC_v3.6_SBS_GRCh37.txt")
+    germline = correct_signatures(read_catalogue(TUMOURS / "artefacts/germline_sbs96.tsv"), "genome", source="exome")
+    spectra = pd.concat([cosmic, germline, read_catalogue(TUMOURS / "artefacts/ffpe_spectra.tsv")])
+    spectra.loc["clock-like germline"] = 0.2 * cosmic.loc["SBS1"] + 0.7 * cosmic.loc["SBS5"] + 0.1 * cosmic.loc["SBS54"]
+    return spectra.div(spectra.sum(axis=1), axis=0)
+
+
+def artefacts(split):
+    samples, spectra, rng = split.samples, contaminants(), np.random.default_rng(0)
+    exomes = split.tables(samples["source"].isin(["COAD", "UCEC"]))["SBS96"]
+    genomes = split.tables(
+        (samples["source"] == "PCAWG")
+        & ((samples["brca"] == 1) | (samples["HRd"] == 0) & (samples["tissue"] == "Breast"))
+    )["SBS96"]
+
+    def row(name, status, truth, counts, assay):
+        table = split.score({"SBS96": counts}, assay)
+        states = {
+            label: tally(table[table[truth] == state], status) for label, state in (("deficient", 1), ("proficient", 0))
+        }
+        flagged = f"{table['flags'].str.contains(ARTEFACT_FLAGS).mean():.0%}"
+        return {
+            "status": status[:-1],
+            "sample": name,
+            **{f"truly {key}": value for key, value in states.items()},
+            "flagged": flagged,
+        }
+
+    def added(counts, source, number, assay):
+        spectrum = correct_signatures(spectra.loc[[source]], assay).iloc[0][counts.columns]
+        return f"{assay} + {number:,} {source}", counts + rng.multinomial(number, spectrum, len(counts))
+
+    yield row("exome", "MMRd", "MMRd", exomes, "exome")
+    for source, number in (
+        ("SBS1", 300),
+        ("SBS54", 300),
+        ("SBS54", 1000),
+        ("germline", 1000),
+        ("clock-like germline", 1000),
+        ("unrepaired", 300),
+        ("SBS11", 1000),
+        ("SBS45", 500),
+    ):
+        name, counts = added(exomes, source, number, "exome")
+        yield row(name, "MMRd", "MMRd", counts, "exome")
+    yield row("exome given as a genome", "MMRd", "MMRd", exomes, "genome")
+    yield row(
+        "1.2 Mb of an exome given as an exome",
+        "MMRd",
+        "MMRd",
+        exomes * 0 + rng.binomial(exomes.astype(int), 0.031),
+        "exome",
+    )
+    yield row("genome", "HRd", "brca", genomes, "genome")
+    fixed = read_catalogue(TUMOURS / "artefacts/brca_null_with_ffpe_sbs96.tsv.gz").rename(
+        lambda name: name.split("::")[1]
+    )
+    yield row("genome with formalin, as published", "HRd", "brca", fixed[fixed.index.isin(samples.index)], "genome")
+    for source, number in (
+        ("unrepaired", 10_000),
+        ("repaired", 10_000),
+        ("germline", 5000),
+        ("germline", 25_000),
+        ("clock-like germline", 5000),
+        ("clock-like germline", 10_000),
+        ("clock-like germline", 25_000),
+    ):
+        name, counts = added(genomes, source, number, "genome")
+        yield row(name, "HRd", "brca", counts, "genome")
+    yield row("genome given as an exome", "HRd", "brca", genomes, "exome")
+    ovarian = split.tables((samples["source"] == "TCGA") & (samples["tissue"] == "Ovary"))["SBS96"]
+    yield row("ovarian exome", "HRd", "brca", ovarian, "exome")
+    for source, number in (("unrepaired", 50), ("unrepaired", 500), ("germline", 1000)):
+        name, counts = added(ovarian, source, number, "exome")
+        yield row(f"ovarian {name}", "HRd", "brca", counts, "exome")
+    yield row("ovarian exome given as a genome", "HRd", "brca", ovarian, "genome")
+
+
+def fresh(split, chosen=in_third):
+    """The flags of tumours that were not fixed, and the calls of the stable ones with POLE."""
+    english = read_catalogue(TUMOURS / "cohorts/genomics_england_sbs96.tsv.gz")
+    english = predict_tumours(english[chosen(english.index)], split.models[0], assay="genome").predictions
+    table = split.score(split.tables(split.samples["assay"] != ""))
+    for name, calls in {
+        "Genomics England": english,
+        "other genomes": table[table["assay"] == "genome"],
+        "exomes": table[table["assay"] == "exome"],
+    }.items():
+        flags = {flag: f"{calls['flags'].str.contains(flag).mean():.2%}" for flag in ARTEFACT_FLAGS.split("|")}
+        yield {
+            "tumours": name,
+            "n": f"{len(calls):,}",
+            **flags,
+            "any": f"{calls['flags'].str.contains(ARTEFACT_FLAGS).mean():.2%}",
+        }
+
+
+def pole(split):
+    samples = split.samples
+    for indels in (False, True):
+        table = split.score(split.tables(samples["pole"] | (samples["tissue"] == "SoftTissue"), indels=indels))
+        stable, sarcomas = table[table["pole"] & (table["MMRd"] == 0)], table[~table["pole"]]
+        yield {
+            "indels": indels,
+            "stable POLE tumours": tally(stable, "MMRd"),
+            "flagged POLE": stable["flags"].str.contains("POLE").sum(),
+            "sarcomas flagged POLE": f"{sarcomas['flags'].str.contains('POLE').sum()} of {len(sarcomas)}",
+        }
+
+
+def named(split):
+    """A uveal melanoma that has lost MBD4, and a fixed colon tumour."""
+    melanoma = split.score(split.tables(split.samples.index == "TCGA-YZ-A985"))
+    fixed = predict_tumours(read_catalogue(TUMOURS / "artefacts/real_ffpe_colon_sbs96.tsv"), assay="genome").predictions
+    table = pd.concat([melanoma[fixed.columns], fixed])[["n_mutations", "status_MMRd", "status_HRd", "flags"]]
+    return table.reset_index().to_dict("records")
