@@ -28,8 +28,9 @@ def exomes(data, labels):
 
 def test_msi_in_exomes(exomes):
     unstable, stable = (calls(counts, "exome")["status_MMRd"] for counts in exomes)
-    assert (unstable == "deficient").mean() >= 0.96
-    assert (stable == "proficient").mean() >= 0.98
+    assert (unstable == "deficient").mean() >= 0.97
+    assert (stable == "proficient").mean() >= 0.975
+    assert (stable == "deficient").mean() <= 0.01
 
 
 @pytest.mark.parametrize(("source", "number"), [("SBS1", 300), ("SBS54", 300), ("germline", 1000)])

@@ -1,5 +1,6 @@
 """MMR status on gene panels, from files without contexts."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -7,6 +8,7 @@ from oncofactor.errors import InputError
 from oncofactor.io.variants.mutations import read_calls, read_mutations
 from oncofactor.signatures.tumours.panels import tally_calls
 from oncofactor.signatures.tumours.predict import predict_tumours
+from tests.tumour_examples import calls, typical
 
 COLUMNS = ["Tumor_Sample_Barcode", "Chromosome", "Start_Position", "Reference_Allele", "Tumor_Seq_Allele2"]
 STABLE = {"C>T": 2, "G>T": 1, "A>G": 1}
@@ -74,6 +76,15 @@ def test_hypermutators_without_indels_are_not_cleared(score):
 def test_a_pole_tumours_few_indels_are_not_mmr_deficiency(score):
     found = score(pole={"C>A": 120, "C>T": 180, "T>C": 60, "T>G": 50, "->T": 4, "A>-": 3})
     assert found[["flags", "status_MMRd"]].to_numpy().tolist() == [["POLE", "no-call"]]
+
+
+def test_a_panels_catalogue_without_indels_needs_many_substitutions():
+    spectrum = typical("ColoRect", "exome", MMRd=1)
+    counts = pd.DataFrame(
+        np.random.default_rng(0).multinomial([12, 80], spectrum / spectrum.sum()), columns=spectrum.index
+    )
+    found = calls({"SBS96": counts, "regions": pd.DataFrame({"start": [0], "end": [1_100_000]})}, "panel")
+    assert found["status_MMRd"].tolist() == ["no-call", "deficient"]
 
 
 def test_a_hotspot_panel_gives_no_call_either_way(score):

@@ -45,7 +45,7 @@ _RATES = {
 }
 
 
-class Reading(NamedTuple):
+class PartialReading(NamedTuple):
     """A way to score a tumour: the channels left out, the share of a usual tumour that remains, and its words."""
 
     ignored: str
@@ -65,12 +65,12 @@ class Reading(NamedTuple):
 
 WHOLE, WITHOUT_C_TO_T, INDELS_ALONE = "whole", "no C>T", "indels alone"
 READINGS = {
-    WHOLE: Reading("", 1.0, ""),
-    "transversions and indels": Reading("..(C>T|T>C)..", 0.35, "leaving out C>T and T>C, "),
-    "transversions": Reading("..(C>T|T>C)..", 0.35, "leaving out C>T, T>C and indels, ", indels=False),
-    WITHOUT_C_TO_T: Reading("..C>T..", 0.6, "leaving out C>T, "),
-    "no C>A": Reading("..C>A..", 0.85, "leaving out C>A, "),
-    INDELS_ALONE: Reading(".*", 1.0, ""),
+    WHOLE: PartialReading("", 1.0, ""),
+    "transversions and indels": PartialReading("..(C>T|T>C)..", 0.35, "leaving out C>T and T>C, "),
+    "transversions": PartialReading("..(C>T|T>C)..", 0.35, "leaving out C>T, T>C and indels, ", indels=False),
+    WITHOUT_C_TO_T: PartialReading("..C>T..", 0.6, "leaving out C>T, "),
+    "no C>A": PartialReading("..C>A..", 0.85, "leaving out C>A, "),
+    INDELS_ALONE: PartialReading(".*", 1.0, ""),
 }
 
 

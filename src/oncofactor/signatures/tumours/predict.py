@@ -10,7 +10,7 @@ import pandas as pd
 from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
-from oncofactor.signatures.assay import Assay, sample_assays
+from oncofactor.signatures.assay import Assay, check_assay, sample_assays
 from oncofactor.signatures.channels import CHANNEL_SETS, ID83, SBS96, check_catalogue, complete_sets
 from oncofactor.signatures.spellings import SCARS
 from oncofactor.signatures.supervised.model import SignatureModel
@@ -86,6 +86,8 @@ def predict_tumours(
             return predict_samples(
                 model, table, plain=plain, intervals=bool(intervals), min_mutations=fewest, seed=seed
             )
+        if isinstance(assay, str):
+            check_assay(assay)
         table = check_catalogue(_for_channels(counts, SBS96), SBS96, counts=True).rename_axis("sample")
         names, assays = table.index, sample_assays(assay, table.index).to_numpy()
         tumours = Tumours.of(

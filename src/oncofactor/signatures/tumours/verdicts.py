@@ -20,6 +20,7 @@ from oncofactor.signatures.tumours.model import Rule, TumourModel
 from oncofactor.signatures.tumours.panels import (
     CLEARED,
     HYPERMUTATED,
+    SHARE_PER_MEGABASE,
     SMALLEST_PANEL,
     ULTRAMUTATED,
 )
@@ -38,6 +39,7 @@ _FEWEST_INDELS_ALONE = 50
 _FEWEST_BESIDE_STRUCTURE = 5
 # Beside an artefact that can mimic a deficiency, that call needs this probability.
 _SURE = {"MMRd": 0.9995, "HRd": 0.9}
+_SURE_WITHOUT_INDELS = 0.9
 # Deletions at repeats that leave MMR in doubt whatever the substitutions say: in a genome, and for each substitution.
 _MANY_SLIPS = (1500, 0.15)
 
@@ -99,6 +101,9 @@ def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> V
         mimicked = flags["POLE"] & pole_leads(tumours) & ~suggested
         against.deficient["POLE mutations can mimic it, and no indels confirm it"] = mimicked
         against.proficient["deletions at repeats suggest it, but the substitutions do not"] = suggested
+    against.deficient["a panel's substitutions are too few to show it; give its indels too"] = _unsure_panels(
+        case, weighed
+    )
     if (tallied := case.samples.panels.megabases > 0).any():
         against = against.lifted(tallied)
         _judge_panels(model, case, weighed, against)
@@ -171,6 +176,14 @@ def _judge_panels(model: TumourModel, case: Case, weighed: Weighed, against: _Ag
     )
     by_chance = (density >= ULTRAMUTATED) & (indels < 0.03 * substitutions)
     against.deficient["so many substitutions, as from POLE, bring a few indels anyway"] = by_chance
+
+
+def _unsure_panels(case: Case, weighed: Weighed) -> Flags:
+    """(n,) the panels with unknown indels whose substitutions are not both many and clearly MMR-deficient."""
+    tumours = case.samples.tumours
+    untallied = (case.samples.assays == "panel") & np.isnan(case.samples.panels.megabases)
+    dense = tumours.counts.sum(axis=1) * SHARE_PER_MEGABASE >= HYPERMUTATED * tumours.coverage
+    return untallied & ~(dense & (expit(weighed.log_odds()) >= _SURE_WITHOUT_INDELS))
 
 
 def _hidden_by_c_to_t(model: TumourModel, case: Case, weighed: Weighed) -> Flags:

@@ -22,19 +22,19 @@ _ADDED = np.log([(100, 2000), (2500, 50_000)])
 _MISLABELLED_VIEWS = 0.08
 
 
-class Views(NamedTuple):
+class TrainingViews(NamedTuple):
     """n views, the row of the cohort that each shows, and (n, `ARTEFACTS`) the share of each that is an artefact."""
 
     tumours: Tumours
     rows: Integers
     spoilt: Floats
 
-    def take(self, rows: np.ndarray) -> "Views":
+    def take(self, rows: np.ndarray) -> "TrainingViews":
         """Some of the views."""
-        return Views(self.tumours.take(rows), self.rows[rows], self.spoilt[rows])
+        return TrainingViews(self.tumours.take(rows), self.rows[rows], self.spoilt[rows])
 
 
-def make_views(tumours: Tumours, repeated: Flags, rng: np.random.Generator) -> Views:
+def make_views(tumours: Tumours, repeated: Flags, rng: np.random.Generator) -> TrainingViews:
     """Every tumour as it is; the `repeated` also with fewer calls and as exomes; and some of those views spoilt."""
     some, n = tumours.take(repeated), int(repeated.sum())
     thinned = [thin(some, np.exp(rng.uniform(-1.5, 0, n)), some.exome, rng)]
@@ -43,11 +43,11 @@ def make_views(tumours: Tumours, repeated: Flags, rng: np.random.Generator) -> V
         thinned.append(thin(some, fractions, np.ones(n, dtype=bool), rng))
     joined = Tumours.join([tumours, *(view._replace(indels=_other_callers(view, rng)) for view in thinned)])
     rows = np.concatenate([np.arange(len(repeated)), *[np.flatnonzero(repeated)] * len(thinned)])
-    clean = Views(joined, rows, np.zeros((len(rows), len(ARTEFACTS))))
+    clean = TrainingViews(joined, rows, np.zeros((len(rows), len(ARTEFACTS))))
     parts = [clean, *(_spoil(_draw(clean, share, rng), name, rng) for name, share in _SPOILT_VIEWS.items())]
     parts += [_mislabel(clean, exome, rng) for exome in (True, False)]
     tumours_, rows_, spoilt = zip(*parts, strict=True)
-    return Views(Tumours.join(tumours_), np.concatenate(rows_), np.concatenate(spoilt))
+    return TrainingViews(Tumours.join(tumours_), np.concatenate(rows_), np.concatenate(spoilt))
 
 
 def thin(tumours: Tumours, fractions: Floats, to_exome: Flags, rng: np.random.Generator) -> Tumours:
@@ -79,14 +79,14 @@ def _other_callers(tumours: Tumours, rng: np.random.Generator) -> Floats:
     return _keep(tumours.indels, chances, rng) + rng.poisson(false @ kinds) * tumours.indels.any(axis=1, keepdims=True)
 
 
-def _draw(views: Views, share: float, rng: np.random.Generator) -> Views:
+def _draw(views: TrainingViews, share: float, rng: np.random.Generator) -> TrainingViews:
     """Some views, with genomes and exomes in equal numbers."""
     exome = views.tumours.exome
     chances = shares([np.where(exome, 1 / max(exome.sum(), 1), 1 / max((~exome).sum(), 1))])[0]
     return views.take(rng.choice(len(exome), round(share * len(exome)), p=chances))
 
 
-def _spoil(views: Views, name: str, rng: np.random.Generator) -> Views:
+def _spoil(views: TrainingViews, name: str, rng: np.random.Generator) -> TrainingViews:
     """Add an artefact. Tumour-only calls often come from fixed tissue, so some of those get formalin too."""
     added = {name: _artefact(views.tumours.exome, name, rng)}
     if name == "germline":
@@ -97,7 +97,7 @@ def _spoil(views: Views, name: str, rng: np.random.Generator) -> Views:
     spoilt = pd.DataFrame({name: each.sum(axis=1) for name, each in added.items()}).reindex(
         columns=list(ARTEFACTS), fill_value=0
     )
-    return Views(
+    return TrainingViews(
         views.tumours._replace(counts=counts),
         views.rows,
         spoilt.to_numpy() / np.maximum(counts.sum(axis=1, keepdims=True), 1),
@@ -117,7 +117,7 @@ def _artefact(exome: Flags, name: str, rng: np.random.Generator) -> Floats:
     return rng.poisson(shares(shares(blends * shapes) + strays) * amounts[:, None]).astype(np.float64)
 
 
-def _mislabel(clean: Views, exome: bool, rng: np.random.Generator) -> Views:
+def _mislabel(clean: TrainingViews, exome: bool, rng: np.random.Generator) -> TrainingViews:
     """Exomes given as genomes, or the reverse."""
     pool = np.flatnonzero((clean.tumours.exome == exome) & can_be_screened(clean.tumours))
     views = clean.take(rng.choice(pool, round(_MISLABELLED_VIEWS * len(clean.rows))))

@@ -41,7 +41,7 @@ from oncofactor.signatures.tumours.panels import (
 )
 from oncofactor.signatures.tumours.regression import regress
 from oncofactor.signatures.tumours.structure import EARLIER, STRUCTURE_TERMS, structure_terms
-from oncofactor.signatures.tumours.views import Views, as_panels
+from oncofactor.signatures.tumours.views import TrainingViews, as_panels
 from oncofactor.signatures.tumours.weighing import Seen, see, weigh_catalogues
 
 Pair = tuple[pd.DataFrame, pd.DataFrame]
@@ -60,7 +60,7 @@ _PANEL_PRIOR = 0.1
 _STRUCTURE_PRIOR = 0.35
 
 
-def learn_screen(views: Views, seed: int) -> Pair:
+def learn_screen(views: TrainingViews, seed: int) -> Pair:
     """`TumourModel.screen`. An artefact is large only against the rest of the spectrum, which needs a hidden layer."""
     doubtful = ((views.spoilt > 0) & (views.spoilt < _EVIDENT)).any(axis=1)
     views = views.take(can_be_screened(views.tumours) & ~doubtful)
@@ -77,7 +77,7 @@ def learn_screen(views: Views, seed: int) -> Pair:
 
 
 def learn_readings(
-    views: Views, samples: pd.DataFrame, screen: Pair, dictionary: Pair, references: Pair
+    views: TrainingViews, samples: pd.DataFrame, screen: Pair, dictionary: Pair, references: Pair
 ) -> tuple[dict[str, Pair], pd.DataFrame]:
     """The two tables of weights of each reading, and `TumourModel.count_weights`.
 
@@ -117,7 +117,7 @@ def _learn_status(
     return weights, regress(terms, state, prior, _RIDGE, weight=weight, offset=odds, rising=_RISING)
 
 
-def _learn_baseline(views: Views, samples: pd.DataFrame) -> pd.DataFrame:
+def _learn_baseline(views: TrainingViews, samples: pd.DataFrame) -> pd.DataFrame:
     shown, weights = samples.iloc[views.rows], {}
     for status in STATUSES:
         terms = pd.DataFrame(evidence.burden_terms(views.tumours, status), columns=list(BURDEN_TERMS))
