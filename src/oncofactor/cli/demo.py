@@ -85,6 +85,7 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     from oncofactor.signatures.channels import mutation_type_table
     from oncofactor.signatures.simulation import simulate_classes
     from oncofactor.signatures.structure.simulation import simulate_rearrangements, simulate_segments
+    from oncofactor.signatures.tumours.simulation import simulate_exomes, simulate_panel
 
     study = simulate_study(seed)
     write_simulated_study(study, folder)
@@ -96,6 +97,9 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     write_table(mutation_type_table(screen.counts.loc[held_out]), folder / "new_counts.tsv")
     write_table(simulate_segments(seed=seed), folder / "segments.tsv")
     write_table(simulate_rearrangements(seed=seed), folder / "rearrangements.bedpe")
+    write_table(mutation_type_table(simulate_exomes(seed=seed)), folder / "exome_counts.tsv")
+    for table, name in zip(simulate_panel(seed=seed), ("panel.maf", "panel.bed"), strict=True):
+        write_table(table, folder / name)
     return study.regulator, screen.labels.loc[held_out, "class"]
 
 

@@ -32,8 +32,8 @@ from .supervised.tune import Tuning as Tuning
 from .supervised.tune import tune_signatures as tune_signatures
 from .tumours.model import TumourModel as TumourModel
 from .tumours.model import builtin_model as builtin_model
-from .tumours.predict import TumourPrediction as TumourPrediction
 from .tumours.predict import predict_tumours as predict_tumours
+from .tumours.result import TumourPrediction as TumourPrediction
 from .tumours.training import TumourTraining as TumourTraining
 from .tumours.training import build_tumour_model as build_tumour_model
 from .variants.counting import VariantCounts as VariantCounts
