@@ -20,10 +20,18 @@ Written by `python -m docs.reference`. Every command that takes `-o DIR` also ta
 
 PYTHON = """# Python
 
-Written by `python -m docs.reference`; `help()` has each name's full description. Samples are in rows. An analysis
-returns a result with `tables()`, `headline()` and `describe()`, which a notebook displays, and bad input raises
-`oncofactor.InputError`. A function of `oncofactor.report` returns a page: `.save("report.html")` writes it. Notes go to
-the `oncofactor` logger; `logging.basicConfig(level="INFO")` shows them all.
+Written by `python -m docs.reference`; `help()` and the manual's site have each name's full description. Samples are in
+rows, and bad input raises `oncofactor.InputError`. The notebooks in `examples/` show each paper's method.
+
+An analysis returns a result, which a notebook displays with its notes and tables.
+
+| on a result | gives |
+|---|---|
+| `notes` | what was left out, changed or doubted, from the reading of the files on |
+| `tables()`, `headline()`, `describe()` | the tables by name, the figures of `summary.json`, and the finding in words |
+| `plots()`, `plot(name)` | the names of the figures, and one of them as a Matplotlib figure |
+| `report()` | the page, which a notebook displays and whose `.save("report.html")` writes it |
+| `save(folder)` | the folder that the command writes |
 """
 
 
@@ -44,6 +52,13 @@ def command_sections(command: click.Command, context: click.Context) -> Iterator
         yield "| option | meaning |\n|---|---|\n" + "".join(f"| `{flag}` | {text} |\n" for flag, text in cells)
 
 
+def briefly(parameter: inspect.Parameter) -> inspect.Parameter:
+    """With no annotation, and with a long default, such as the 96 channels, left out."""
+    shown = repr(parameter.default)
+    is_long = parameter.default is not parameter.empty and (len(shown) > 60 or " at 0x" in shown)
+    return parameter.replace(annotation=parameter.empty, default=... if is_long else parameter.default)
+
+
 def python_section(package) -> str:
     rows = []
     for name in sorted(package.__all__, key=str.lower):
@@ -52,9 +67,8 @@ def python_section(package) -> str:
             continue
         if inspect.isfunction(member) or hasattr(member, "get_params"):
             signature = inspect.signature(member)
-            empty = inspect.Parameter.empty
-            bare = [p.replace(annotation=empty) for p in signature.parameters.values()]
-            name += re.sub(r"=\w+\([^()]*(\(\)[^()]*)*\)|=<.*? at 0x\w+>", "=...", str(inspect.Signature(bare)))
+            bare = [briefly(parameter) for parameter in signature.parameters.values()]
+            name += str(inspect.Signature(bare)).replace("Ellipsis", "...")
         summary = " ".join(inspect.getdoc(member).split("\n\n")[0].split()).replace("|", "\\|")
         rows.append(f"| `{name}` | {summary} |\n")
     return f"## {package.__name__}\n\n| name | what it does |\n|---|---|\n{''.join(rows)}"

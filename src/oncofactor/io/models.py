@@ -21,7 +21,15 @@ Model = TypeVar("Model")
 
 
 def save_model(model: object, path: PathLike) -> None:
-    """Write a modules, signatures or tumour model. A failure leaves any earlier file at `path` as it was."""
+    """Write a model as one file. A failure leaves any earlier file at `path` as it was.
+
+    Parameters
+    ----------
+    model : object
+        The `model` of a result.
+    path : path
+        By custom, ``model.npz``.
+    """
     if model_kind(type(model)) is None:
         raise InputError(f"A {type(model).__name__} cannot be saved. Give the `model` of a result.")
     with write_atomically(path) as stream:
@@ -35,7 +43,20 @@ def load_model(path: PathLike, expected: type[Model], /) -> Model: ...
 @overload
 def load_model(path: PathLike, *expected: type) -> Any: ...
 def load_model(path: PathLike, *expected: type) -> Any:
-    """Read a model file, refusing one that is damaged, newer than this version, or not of an `expected` class."""
+    """Read a model file, refusing one that is damaged or newer than this version. It runs no code.
+
+    Parameters
+    ----------
+    path : path
+        A file that a command or `save_model` wrote.
+    *expected : type
+        If given, a model of any other class is refused.
+
+    Returns
+    -------
+    object
+        The model.
+    """
     require_file(path)
     try:
         with Path(path).open("rb") as stream:

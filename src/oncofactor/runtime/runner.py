@@ -58,9 +58,18 @@ def execution(
     checkpoints: Checkpoints | None = None,
     progress: Progress | None = None,
 ) -> Iterator[None]:
-    """Set where the work inside the block runs: on `threads` local threads, or on the Dask `scheduler` at an address.
+    """Set where the work inside a ``with`` block runs. What is not given is kept from an enclosing block.
 
-    What is not given is kept from an enclosing block.
+    Parameters
+    ----------
+    threads : int, optional
+        Local threads, BLAS included. By default, the CPUs allotted to the process.
+    scheduler : str, optional
+        The address of a Dask scheduler, for restarts, ranks and grids.
+    checkpoints : Checkpoints, optional
+        Where finished fits are kept between runs.
+    progress : callable, optional
+        Given a label and a total, a context whose value is called once for each finished task.
     """
     if threads is not None and threads < 1:
         raise InputError(f"threads is {threads}. Give 1 or more.")
