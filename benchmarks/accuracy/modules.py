@@ -10,6 +10,7 @@ import pandas as pd
 from benchmarks.harness import DATA
 from oncofactor.io.omics.annotations import read_annotations
 from oncofactor.io.omics.blocks import read_blocks
+from oncofactor.modules.estimator import JointNMF
 from oncofactor.modules.fit import fit_modules
 from oncofactor.modules.rank import rank_modules
 from oncofactor.modules.simulation import simulate_modules
@@ -19,6 +20,8 @@ CCLE = ("drug_ic50", "mutation", "cnv_amp", "cnv_loss", "expression", "tumour_ty
 CCLE_SCALE = {"drug_ic50": "ic50"}
 PAPER_ERROR = 62_911
 """The squared error of 2,000 of the paper's updates on CCLE at k = 40."""
+PAPER_ERROR_DISTINCT = 62_835
+"""The same on `distinct_ccle`; the part `paper` measures it."""
 
 _KNOWN = {
     "melanoma": {("drug_ic50", "PLX4720"), ("mutation", "BRAF"), ("tumour_type", "SKIN")},
@@ -51,11 +54,17 @@ def scaled_ccle():
     return pd.concat(blocks, axis=1, names=["block", "feature"]).astype(float)
 
 
-def error_over_papers(product):
-    """The squared error over the paper's. The identical columns, which its updates give a module, are left out."""
+def distinct_ccle():
+    """`scaled_ccle` with one of its 385 identical columns."""
     scaled = scaled_ccle()
     copies = scaled.eq(scaled["expression", "SATB1"], axis=0).sum() == scaled["expression", "SATB1"].count()
-    return np.nansum((product - scaled)[scaled.columns[~copies]] ** 2) / PAPER_ERROR
+    return scaled.loc[:, ~copies | (copies.cumsum() == 1)]
+
+
+def error_over_papers(product):
+    """The squared error on the distinct columns, over that of the paper's updates when fitted to those."""
+    distinct = distinct_ccle()
+    return np.nansum((product[distinct.columns] - distinct) ** 2) / PAPER_ERROR_DISTINCT
 
 
 def known_modules(members):
@@ -126,16 +135,22 @@ def ccle(first):
             "members": len(result.members),
             "largest": product.max(axis=None),
             "error/paper": error_over_papers(product),
+            "on all columns": np.nansum((product - scaled_ccle()) ** 2) / PAPER_ERROR,
         }
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
     print(f"Held-out r2, seed {seed}")
     print(result.held_out.pivot(index="block", columns="hidden", values="r2").round(2).to_string())
 
 
+def paper(first):
+    model = JointNMF(40, n_restarts=1, solver="mu").fit(distinct_ccle().to_numpy())
+    print(f"The squared error of the paper's updates on the distinct columns: {model.reconstruction_err_**2:,.0f}")
+
+
 def noise(first):
     for seed, rule in ((first, "tested"), (first + 1, "tested"), (first + 2, "tested"), (first, "zscore")):
         result = fit_modules(shuffled(ccle_blocks(), seed), 40, scale=CCLE_SCALE, membership=rule, seed=seed)
-        print(f"Shuffled CCLE, seed {seed}, {rule}: {len(result.members)} members")
+        print(f"Shuffled CCLE, seed {seed}, {rule}: {len(result.members)} members, {result.headline()['verdicts']}")
 
 
 def golub(first):
@@ -149,7 +164,7 @@ def cll(first):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulation, ccle, noise, golub, cll)}
+    parts = {part.__name__: part for part in (simulation, ccle, paper, noise, golub, cll)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--first-seed", type=int, default=0)

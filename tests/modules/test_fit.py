@@ -57,6 +57,7 @@ def test_noise_has_no_members(shape, k):
     blocks = {"dense": random.normal(size=shape), "rare": random.random(shape) < 0.04}
     result = fit_modules({name: pd.DataFrame(values) for name, values in blocks.items()}, k, n_restarts=3)
     assert result.members.empty and result.sample_members.empty
+    assert set(result.model.verdicts) <= {"noise", "baseline"}
     assert "None of the" in result.describe()
 
 

@@ -118,7 +118,7 @@ def _study(
     blocks = listings.describe_blocks(prepared, errors)
     members = listings.feature_members(found, chosen, features, names)
     sample_members = listings.sample_members(found.samples, chosen, joined.samples, names)
-    quality = judge_modules(prepared, chosen.scores, found, stability, known.batches if known else {})
+    quality = judge_modules(prepared, chosen.scores, found, stability, errors, known.batches if known else {})
     quality = quality.set_axis(names.rename("module")).assign(stability=stability, evidence=found.evidence)
     quality.insert(0, "name", listings.name_modules(members, quality["verdict"], blocks["features"]))
     scores = chosen.scores[measured].astype(np.float64)

@@ -12,6 +12,7 @@ from oncofactor.errors import examples
 from oncofactor.modules.membership import Membership
 from oncofactor.modules.moments import correlate_columns, ratio
 from oncofactor.modules.preparation import Prepared
+from oncofactor.modules.residuals import SampleErrors
 from oncofactor.modules.values.screening import is_discrete
 from oncofactor.modules.values.slabs import row_slabs
 from oncofactor.modules.values.units import looks_linear
@@ -24,23 +25,33 @@ LEAST_STABILITY = 0.7
 _FLAT, _FAIRLY_FLAT = 0.87, 0.8
 # The share of the scores' variance that something technical explains.
 _TECHNICAL = 0.5
+# In noise, too, a module can settle on one sample, but not on one this many times, and median deviations, further from
+# the means than is typical.
+_UNUSUAL, _UNUSUAL_DEVIATIONS = 1.3, 6
 _NEARLY_ALL, _WIDE = 0.95, 50
 
 
 def judge_modules(
-    prepared: Prepared, scores: Floats, found: Membership, stability: Floats, batches: Mapping[str, pd.Series]
+    prepared: Prepared,
+    scores: Floats,
+    found: Membership,
+    stability: Floats,
+    errors: SampleErrors,
+    batches: Mapping[str, pd.Series],
 ) -> pd.DataFrame:
     """The `verdict` and `reason` of each module, given its (samples, k) `scores` and any labels of `batches`."""
     measured = prepared.data.measured_per_sample > 0
     known, samples = scores[measured].astype(np.float64), prepared.joined.samples[measured]
     flatness = ratio(known.mean(axis=0) ** 2, (known**2).mean(axis=0))
     artefacts = _artefacts(prepared, scores, found, batches)
+    distances = _distances(errors)
+    unusual = distances > max(_UNUSUAL, 1 + _UNUSUAL_DEVIATIONS * np.median(np.abs(distances[measured] - 1)))
     sizes = found.samples.member.sum(axis=1)
 
     def judge(module: int) -> tuple[str, str]:
         if not known[:, module].any():
             return "noise", "It came out as zero: the data support fewer modules."
-        if (alone := found.lone_samples[module]) >= 0:
+        if (alone := found.lone_samples[module]) >= 0 and (found.real[module] or unusual[alone]):
             return (
                 "one sample",
                 f"It rests on one or two samples, above all {examples([prepared.joined.samples[alone]])}.",
@@ -64,6 +75,15 @@ def judge_modules(
 def reliable_first(table: pd.DataFrame) -> pd.DataFrame:
     """The rows in the order of their `verdict`."""
     return table.iloc[np.argsort(pd.Index(VERDICTS).get_indexer(table["verdict"]), kind="stable")]
+
+
+def _distances(errors: SampleErrors) -> Floats:
+    """(samples,): each one's squared distance from the features' means, over that of a typical sample."""
+    typical = [
+        np.median(means[cells > 0] / cells[cells > 0])
+        for cells, means in zip(errors.cells.T, errors.means.T, strict=True)
+    ]
+    return ratio(errors.means.sum(axis=1), errors.cells @ typical)
 
 
 def _lead(prepared: Prepared, found: Membership, module: int) -> str:

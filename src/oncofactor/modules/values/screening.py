@@ -89,7 +89,7 @@ def _unlogged_rows(part: NDArray[np.float32], typical: NDArray[np.float32], cand
     # A sample that is merely extreme comes as near by a plain change of size.
     resized = np.min([_distances(rows / size, typical) for size in (1.5, 2, 3, 5, 10)], axis=0)
     raised = (rows > typical).sum(axis=1) > 4 * (rows < typical).sum(axis=1)
-    plain = raised & (far > 2.5 * usual) & (nearest < np.minimum(far / 2, resized))
+    plain = (far > np.where(raised, 2.5, 10) * usual) & (nearest < np.minimum(far / 2, resized))
     # Among log ratios, an unlogged sample has values below 1 where others have negative ones, and none below 0.
     negative = np.median((part < 0).mean(axis=1))
     ratios = (negative * part.shape[1] > _FEWEST_FOR_A_LOG) & ((rows < 1).mean(axis=1) > negative / 2)

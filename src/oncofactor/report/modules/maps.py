@@ -13,7 +13,7 @@ from oncofactor.modules.moments import ratio
 from oncofactor.modules.result import Modules
 from oncofactor.modules.values.slabs import row_slabs, spaced
 from oncofactor.report.drawing import Drawing
-from oncofactor.report.figures import GREY, PALETTE, label
+from oncofactor.report.figures import GREY, PALETTE, label, styled
 from oncofactor.report.modules.figures import by_module
 from oncofactor.report.modules.heat import MISSING, average_rows, colour_key, heat_map, swatch
 
@@ -79,6 +79,7 @@ class ModuleMaps:
         return drawing
 
 
+@styled
 def factorisation_figure(result: Modules) -> Figure:
     """Draw the input, the factors and their product side by side, as in Figure 2 of Dai et al. (2024).
 
