@@ -35,13 +35,13 @@ def test_labels_are_joined_by_name_and_the_rest_is_counted(screen):
     ("change", "message"),
     [
         (lambda labels: labels.rename(index="{}x".format), "No samples in common"),
-        (lambda labels: labels.rename(columns={"class": "kind"}), "no column 'class'.*--label-column"),
+        (lambda labels: labels.rename(columns={"class": "kind"}), "no column 'class'.*label_column"),
         (lambda labels: labels.assign(**{"class": "A"}), "two classes"),
         (lambda labels: labels.assign(**{"class": ""}), "nothing in 'class'"),
         (lambda labels: labels.replace("A", "no-call"), "reserve"),
         (lambda labels: pd.concat([labels, labels.head(1).replace("Control", "A")]), "more than once"),
         (lambda labels: labels.rename_axis(labels.index[0]).iloc[1:], "Add a header"),
-        (lambda labels: labels.to_numpy(), "DataFrames"),
+        (lambda labels: labels.to_numpy(), "DataFrame"),
     ],
 )
 def test_bad_labels_are_refused(screen, change, message):

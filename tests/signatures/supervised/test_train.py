@@ -7,8 +7,9 @@ import pytest
 from oncofactor import InputError, execution, load_model, save_model
 from oncofactor.signatures.simulation import invent_signatures, simulate_classes
 from oncofactor.signatures.supervised.evaluate import evaluate_signatures
+from oncofactor.signatures.supervised.naming import name_signatures
 from oncofactor.signatures.supervised.predict import predict_samples
-from oncofactor.signatures.supervised.train import _names, train_signatures
+from oncofactor.signatures.supervised.train import train_signatures
 from oncofactor.signatures.supervised.tune import choose_k, pareto_front, rank_settings, tune_signatures
 
 
@@ -31,7 +32,7 @@ def test_signatures_are_named_after_their_classes(screen, training):
 
 def test_names_never_repeat():
     meanings = pd.DataFrame({"class": ["A", "A", "A-1", "sample", "", "B"], "group": ["", "", "", "", "", "x"]})
-    assert _names(meanings) == ["A-2", "A-3", "A-1", "sample-1", "Shared", "B-x"]
+    assert name_signatures(meanings) == ["A-2", "A-3", "A-1", "sample-1", "Shared", "B-x"]
 
 
 def test_order_of_channels_and_thread_count_change_nothing(screen, training):

@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from oncofactor.cli.options import INPUT_FILE
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def read_counts(paths: tuple[Path, ...]) -> pd.DataFrame | dict[str, pd.DataFrame]:
+    """The one catalogue, or each of several."""
+    from oncofactor.io.signatures.catalogues import read_catalogue
+
+    tables = {f"file {path}": read_catalogue(path) for path in paths}
+    return tables if len(tables) > 1 else next(iter(tables.values()))
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
@@ -22,7 +34,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
 
 
 labelled_options = _together(
-    click.argument("counts", type=INPUT_FILE),
+    click.argument("counts", metavar="COUNTS...", nargs=-1, required=True, type=INPUT_FILE),
     click.option("--labels", type=INPUT_FILE, required=True, help="Table whose first column names the sample."),
     click.option("--label-column", metavar="NAME", help="Column of classes.  [default: class, or the only one]"),
     click.option("--group-column", metavar="NAME", help="Column of subclasses, such as the knocked-out gene."),
@@ -43,7 +55,11 @@ labelled_options = _together(
 )
 
 penalty_options = _together(
-    click.option("--lambda-c", type=float, default=0.1, help="Weight of classification; 0 is plain NMF."),
+    click.option(
+        "--lambda-c",
+        type=float,
+        help="Weight of classification; 0 is plain NMF.  [default: 0.1, or less if the restarts disagree]",
+    ),
     click.option("--lambda-l2", type=float, default=0.03, help="Penalty on the classifier, for each 1,000 profiles."),
 )
 

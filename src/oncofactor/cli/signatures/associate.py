@@ -27,6 +27,12 @@ def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str,
     default="greater",
     help="Look for a higher or a lower share in the mutated tumours.",
 )
+@click.option(
+    "--test",
+    type=click.Choice(["adjusted", "paper"]),
+    default="adjusted",
+    help="Allow for burden and cancer type, or use the paper's plain Mann-Whitney test.",
+)
 @click.option("--signatures", type=NAMES, help="Signatures to test.  [default: all]")
 @click.option("--pathways", type=INPUT_FILE, help="Table of genes and their pathways, in its first two columns.")
 @click.option(
@@ -37,9 +43,15 @@ def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str,
     metavar="SIGNATURE=PATHWAY",
     help="A signature's pathway.  [default: the one in its name, or else its leading gene's]",
 )
-@click.option("--listed-only", is_flag=True, help="Leave out the tumours that --genes does not list at all.")
+@click.option(
+    "--listed-only/--unlisted-wild-type",
+    default=None,
+    help="Tumours that --genes does not list at all.  [default: left out, but wild type with --test paper]",
+)
 @click.option("--predictions", type=INPUT_FILE, help="predictions.tsv, to draw its probabilities above the mutations.")
-@click.option("--clinical", type=INPUT_FILE, help="Table of samples, for --where and --patient.")
+@click.option("--clinical", type=INPUT_FILE, help="Table of samples, for the options below.")
+@click.option("--cancer-type", metavar="COLUMN", help="Compare within its values.  [default: cancer_type or the like]")
+@click.option("--burden", metavar="COLUMN", help="Each tumour's mutation burden.  [default: the sum of its exposures]")
 @sample_options
 def command(
     job: Job,
@@ -52,9 +64,9 @@ def command(
 ) -> None:
     """Find the mutated genes that go with each signature.
 
-    Compares the signature's share of the mutations between mutated and wild-type tumours (one-sided Mann-Whitney,
-    with FDR), and again without the tumours mutated in other genes of the signature's pathway. A gene and tumour
-    that --genes does not list are wild type.
+    Compares the signature's share of the mutations between mutated and wild-type tumours of like burden and cancer
+    type (a one-sided rank test, with FDR), and again without the tumours mutated in other genes of the signature's
+    pathway. A gene that --genes does not list for a tumour is wild type.
     """
     from oncofactor.io.omics.cohorts import read_clinical, read_pathways
     from oncofactor.io.tables.reading import read_matrix, read_table

@@ -7,7 +7,7 @@ import click
 
 from oncofactor.cli.job import Job, job_command
 from oncofactor.cli.options import NAMES, RANKS
-from oncofactor.cli.signatures._training import assay_option, labelled_options
+from oncofactor.cli.signatures._training import assay_option, labelled_options, read_counts
 
 
 def _numbers(context: click.Context, parameter: click.Parameter, value: list[Any]) -> list[float]:
@@ -33,15 +33,14 @@ def _numbers(context: click.Context, parameter: click.Parameter, value: list[Any
 )
 @click.option("--folds", "n_folds", type=int, default=3, help="Cross-validation folds.")
 @assay_option
-def command(job: Job, counts: Path, labels: Path, **options: Any) -> None:
+def command(job: Job, counts: tuple[Path, ...], labels: Path, **options: Any) -> None:
     """Choose k and both penalties by cross-validation, and train the best.
 
     Every combination is scored for accuracy, stability and reconstruction, with each group's replicates spread over
     the folds. The output holds all that `signatures train` writes.
     """
-    from oncofactor.io.signatures.catalogues import read_catalogue
     from oncofactor.io.signatures.labels import read_labels
     from oncofactor.signatures.supervised.tune import tune_signatures
 
-    result = tune_signatures(read_catalogue(counts), read_labels(labels), **options)
+    result = tune_signatures(read_counts(counts), read_labels(labels), **options)
     job.finish(result)

@@ -1,152 +1,153 @@
-"""Reports on training supervised signatures and on predicting with them."""
+"""The report on training supervised signatures, and the parts of it that other reports show too."""
+
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from oncofactor.report.figures import (
-    DIVERGING,
-    GREY,
-    MARKERS,
-    PALETTE,
-    colours,
-    heat_map,
-    label,
-    labels,
-    new_figure,
-    room_for,
-    styled,
-)
+from oncofactor.report.figures import DIVERGING, MARKERS, colours, heat_map, labels, new_figure, room_for, styled
 from oncofactor.report.page import Page
-from oncofactor.report.signatures.spectra import exposures_figure, spectra_figure
-from oncofactor.signatures.supervised.labelled import NO_CALL
+from oncofactor.report.signatures.spectra import exposures_figure, spectra_figure, spectrum_bars
+from oncofactor.report.signatures.supervised_terms import TRAINING
+from oncofactor.report.views import Views
+from oncofactor.signatures.channels import recognise
+from oncofactor.signatures.spellings import SET_OF
 from oncofactor.signatures.supervised.model import SignatureModel
-from oncofactor.signatures.supervised.predict import Prediction
 from oncofactor.signatures.supervised.train import Training
 from oncofactor.solvers.supervised.fit import shares
 
 _MOST_SPECTRA = 30
-_MOST_SAMPLE_SPECTRA = 6
 _MOST_POINTS = 5000
 _MOST_KINDS = 17
+_MOST_CLASSES = 4
 
 
 def training_report(training: Training) -> Page:
-    """Signatures with their spread across restarts, exposures, the training profiles and the classifier."""
-    page = Page("Supervised signatures", training.describe())
+    """Signatures with their spread across restarts, exposures, the training profiles and the classifier.
+
+    Parameters
+    ----------
+    training : Training
+
+    Returns
+    -------
+    Page
+    """
+    page = Page("Supervised signatures", training.describe(), TRAINING)
+    page.facts(
+        {
+            "Signatures": training.settings.k,
+            "Classes": len(training.data.classes),
+            "Samples used": len(training.data),
+            "Left out": training.data.left_out,
+            "Stability": "unavailable" if training.stability is None else f"{training.stability:.2f}",
+        }
+    )
     add_training(page, training)
     return page
 
 
 def add_training(page: Page, training: Training) -> None:
     """Add the sections on a trained model."""
-    model, settings = training.model, training.settings
-    page.section("Signatures").facts(
-        {
-            "Signatures": settings.k,
-            "Stability": "unavailable" if training.stability is None else f"{training.stability:.3f}",
-            "Samples": len(training.data),
-            "Left out": training.data.left_out,
-            "Profiles fitted": len(training.resampled),
-            "Mean largest share": training.headline()["mean_top_exposure"],
-        }
+    model, signatures = training.model, training.model.signatures
+    low, high = (pd.DataFrame(ends, *signatures.axes) for ends in (training.runs.min(0), training.runs.max(0)))
+    add_signature_figures(
+        page.section("Signatures"),
+        signatures,
+        f"Each signature is the mean of {training.settings.restarts} fits from random starts. Black lines span the "
+        "fits, and vanish where they agree.",
+        spread=(low, high),
+        notes={name: f"stability {value:.2f}" for name, value in training.stabilities.dropna().items()},
     )
-    page.figure(
-        "signatures",
-        lambda: _signatures_figure(training),
-        f"Each signature is the mean of {settings.restarts} restarts, and the lines span them; they vanish where the "
-        f"restarts agree. Stability is the mean silhouette, 1 at best.{_first(len(model.signatures), _MOST_SPECTRA)}",
+    page.text(
+        "Stability says whether the signatures can be found again, not whether the calls are right. To measure that, "
+        "run signatures evaluate."
     )
+    summary = training.tables()["signature_summary"]
+    show = list(summary.columns if len(model.classes) <= _MOST_CLASSES else summary.columns[:3])
     page.table(
-        training.tables()["signature_summary"].round(3), "What each signature stands for, and its mean share by class."
+        summary, "Each signature is named after the class that uses it most.", name="signature_summary", show=show
     )
     page.section("Exposures").figure(
         "exposures",
         lambda: exposures_figure(training.exposures, groups=training.data.labels["class"]),
-        "The training samples by class. Exposures are fitted without the labels, as they are for new samples.",
+        "The training samples by class, each as a bar that is divided among the signatures. The labels play no part "
+        "in that, as for new samples.",
     )
     page.section("Training profiles").figure(
         "profiles",
         lambda: _profiles_figure(training),
-        "Principal components of the profiles. Real samples are outlined, and their resamples are pale.",
+        "Samples with similar spectra lie together (principal components). Real samples are outlined, and any "
+        "resamples of them are pale. Classes that overlap here may be hard to tell apart.",
     )
     page.section("Classifier", _about_classifier(model)).figure(
         "weights",
         lambda: _weights_figure(model),
-        "The paper's classifier: the logit of a class is the sum of exposure shares times these weights.",
+        "The paper's classifier. Red means that a signature speaks for a class, and blue that it speaks against it.",
     )
-    samples = pd.concat([training.data.labels[["class", "group"]], training.exposures], axis=1)
-    page.section("Samples").table(samples, "Exposures, in mutations." if training.data.are_counts else "Exposures.")
+    found = shares(training.exposures)
+    samples = training.data.labels[["class", "group"]].assign(
+        signature=training.exposures.columns[found.argmax(axis=1)], share=found.max(axis=1)
+    )
+    page.section("Samples").table(samples, "Each training sample, and its largest signature.", name="samples")
+    add_signature_views(page, model, summary).table(samples, "signature", "Samples in which it leads.", name="samples")
 
 
-def prediction_report(prediction: Prediction) -> Page:
-    """The calls, the exposures behind them, and the samples that fit worst."""
-    table, model = prediction.predictions, prediction.model
-    page = Page("Predicted classes", prediction.describe())
-    page.facts(prediction.headline()["calls"])
-    page.text(
-        "These are the paper's calls: every sample is put in a class, however poorly it fits. Applied to tumours, a "
-        "model from cell lines calls most of them deficient."
-        if prediction.plain
-        else f"The model takes these samples to be {model.assay}s like those it was trained on, and every class to be "
-        "equally likely beforehand. For research, not diagnosis.",
-        warning=prediction.plain,
-    )
-    page.section("Calls").table(
-        table.round(3), "Each call, its probabilities and the signature with the largest share."
-    )
-    if not prediction.plain:
-        page.figure(
-            "fit",
-            lambda: _fit_figure(prediction),
-            "How well the model explains each sample: the cosine to its reconstruction or to the closest training "
-            "profile, with counting noise taken out.",
-        )
-    page.section("Exposures").figure(
-        "exposures", lambda: exposures_figure(prediction.exposures, groups=table["call"]), "The samples by call."
-    )
-    if prediction.intervals is None:
-        page.table(prediction.exposures, "Exposures, on the scale of the input.")
-    else:
-        page.table(prediction.intervals, "Exposures in mutations, with 95% bootstrap intervals.")
-    page.section("Spectra").figure(
-        "samples",
-        lambda: _samples_figure(prediction),
-        "Spectra against their reconstructions"
-        + (f", for the {_MOST_SAMPLE_SPECTRA} least certain samples." if len(table) > _MOST_SAMPLE_SPECTRA else "."),
-    )
-    page.figure(
-        "signatures",
-        lambda: spectra_figure(model.signatures.head(_MOST_SPECTRA)),
-        f"The model's signatures.{_first(len(model.signatures), _MOST_SPECTRA)}",
-    )
-    return page
+def add_signature_figures(page: Page, signatures: pd.DataFrame, caption: str, **options: Any) -> None:
+    """Add a figure of the signatures for each kind of mutation; `options` are those of `spectra_figure`."""
+    kinds = _kinds(signatures.columns)
+    caption += f" The first {_MOST_SPECTRA} of {len(signatures)} are shown." * (len(signatures) > _MOST_SPECTRA)
+    for position, (kind, channels) in enumerate(kinds.items()):
+        unit = "Share of all the signature's mutations" if len(kinds) > 1 else None
+        draw = partial(spectra_figure, signatures[channels].head(_MOST_SPECTRA), ylabel=unit, **options)
+        page.figure(f"signatures_{kind}" if position else "signatures", draw, f"{kind}. " * (len(kinds) > 1) + caption)
 
 
-def _first(count: int, most: int) -> str:
-    return f" The first {most} of {count} are shown." if count > most else ""
+def add_signature_views(page: Page, model: SignatureModel, summary: pd.DataFrame) -> Views:
+    """Start a view of each signature, with its row of `summary` and its spectrum."""
+    views = page.views("signature", model.signatures.index, columns=["signature", "top_signature"])
+    views.facts(summary, "signature", show=list(summary.columns))
+    add_spectra(views, 100 * model.signatures, "The kinds of mutation that the signature makes.", unit="Percent")
+    return views
+
+
+def add_spectra(
+    views: Views,
+    spectra: pd.DataFrame,
+    caption: str,
+    *,
+    unit: str | None = None,
+    fitted: tuple[pd.DataFrame, pd.DataFrame] | None = None,
+) -> None:
+    """Add each item's spectrum, one kind of mutation at a time. `fitted` is the exposures and the signatures."""
+    for kind, channels in _kinds(spectra.columns).items():
+        bars = spectrum_bars(spectra[channels]) | ({"label": unit} if unit else {})
+        dots = fitted and (fitted[0], spectrum_bars(fitted[1][channels])["values"])
+        views.bars(f"spectrum_{kind}", caption=caption, fitted=dots, **bars)
+
+
+def _kinds(channels: pd.Index) -> dict[str, list[str]]:
+    kinds: dict[str, list[str]] = {}
+    for name, channel in zip(channels, recognise(channels), strict=True):
+        kinds.setdefault(SET_OF[channel.standard] if channel else "other", []).append(name)
+    return kinds
 
 
 def _about_classifier(model: SignatureModel) -> str:
     if model.classifier is None:
         return "The model was trained on frequencies, so it has the paper's classifier alone."
+    background = model.classifier.background
     return (
-        f"The default predictor joins the weights below to the likelihood of a sample's counts under "
-        f"{len(model.classifier.profiles)} typical profiles, and is calibrated on held-out training samples. It makes "
-        f"no call on a sample whose cosine to the model is below {model.classifier.min_cosine:.2f}. To measure its "
-        "accuracy, run signatures evaluate."
+        "A new sample is called by the weights below and by how likely its mutations are under each group's typical "
+        "spectrum. It gets no call if it is unlike them all."
+        + (
+            ""
+            if background is None
+            else f" The other classes are taken to add mutations to {model.classes[background]}."
+        )
     )
-
-
-@styled
-def _signatures_figure(training: Training) -> Figure:
-    signatures = training.model.signatures
-    low, high = (
-        pd.DataFrame(ends, signatures.index, signatures.columns)
-        for ends in (training.runs.min(axis=0), training.runs.max(axis=0))
-    )
-    notes = {name: f"stability {value:.2f}" for name, value in training.stabilities.dropna().items()}
-    return spectra_figure(signatures.head(_MOST_SPECTRA), spread=(low, high), notes=notes)
 
 
 @styled
@@ -197,40 +198,3 @@ def _weights_figure(model: SignatureModel) -> Figure:
     heat_map(axes, model.weights, legend="Weight", numbers=numbers, cmap=DIVERGING, vmin=-reach, vmax=reach)
     axes.set(xlabel="Class", ylabel="Signature")
     return figure
-
-
-@styled
-def _fit_figure(prediction: Prediction) -> Figure:
-    table = prediction.predictions.dropna(subset="cosine")
-    figure, axes = new_figure(8, 3.6)
-    names = [*prediction.model.classes, NO_CALL]
-    fills = [*colours(len(names) - 1), GREY] if len(names) <= _MOST_KINDS else [PALETTE[0]] * (len(names) - 1) + [GREY]
-    handles = {}
-    for position, (name, fill) in enumerate(zip(names, fills, strict=True)):
-        part = table[table["call"] == name]
-        if len(part):
-            marker = "x" if name == NO_CALL else MARKERS[position % len(MARKERS)]
-            style = {"linestyle": "", "marker": marker, "ms": 4, "alpha": 0.7, "rasterized": len(table) > _MOST_POINTS}
-            (handles[label(name)],) = axes.plot(
-                part["n_mutations"].to_numpy(float), part["cosine"], color=fill, **style
-            )
-    if classifier := prediction.model.classifier:
-        handles["Limit for a call"] = axes.axhline(classifier.min_cosine, color="black", linewidth=0.8, linestyle="--")
-    axes.set(xscale="log", xlabel="Mutations", ylabel="Cosine to the model", ylim=(0, 1.03))
-    axes.set_xlim(1, 2 * max(table["n_mutations"].to_numpy(float).max(initial=0), 50))
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.minorticks_off()
-    figure.legend(list(handles.values())[-_MOST_KINDS:], list(handles)[-_MOST_KINDS:], loc="outside right center")
-    return figure
-
-
-@styled
-def _samples_figure(prediction: Prediction) -> Figure:
-    table = prediction.predictions
-    certainty = table[[f"p_{name}" for name in prediction.model.classes]].max(axis=1) - (table["call"] == NO_CALL)
-    certainty = certainty.mask(~prediction.exposures.any(axis=1), 2)
-    shown = table.index[np.sort(np.argsort(certainty.to_numpy(), kind="stable")[:_MOST_SAMPLE_SPECTRA])]
-    fitted = prediction.exposures.loc[shown].to_numpy() @ prediction.model.signatures.to_numpy()
-    notes = {name: " – ".join(filter(None, table.loc[name, ["call", "reason"]])) for name in shown}
-    counts = prediction.counts.loc[shown]
-    return spectra_figure(counts, overlay=pd.DataFrame(fitted, shown, counts.columns), notes=notes)

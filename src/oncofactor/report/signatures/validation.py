@@ -10,7 +10,10 @@ from matplotlib.figure import Figure
 from oncofactor.report.figures import GREY, MARKERS, PALETTE, colours, heat_map, label, new_figure, styled
 from oncofactor.report.page import Page
 from oncofactor.report.signatures.supervised import add_training
-from oncofactor.signatures.supervised.evaluate import METHODS, Evaluation
+from oncofactor.report.signatures.supervised_terms import VALIDATION
+from oncofactor.signatures.supervised.evaluate import Evaluation
+from oncofactor.signatures.supervised.labelled import NO_CALL
+from oncofactor.signatures.supervised.scores import METHODS
 from oncofactor.signatures.supervised.tune import ACCURACY_TOLERANCE, STABILITY_TOLERANCE, Tuning
 
 _SCORES = {"accuracy": "Accuracy", "stability": "Stability", "reconstruction_error": "Reconstruction error"}
@@ -22,8 +25,23 @@ _HELD_OUT = {
 
 
 def tuning_report(tuning: Tuning) -> Page:
-    """The grid's scores, the Pareto fronts, and the final model."""
-    page = Page("Tuned supervised signatures", tuning.describe())
+    """The grid's scores, the Pareto fronts, and the final model.
+
+    Parameters
+    ----------
+    tuning : Tuning
+
+    Returns
+    -------
+    Page
+    """
+    page = Page("Tuned supervised signatures", tuning.describe(), VALIDATION)
+    page.figure(
+        "tuning",
+        lambda: _grid_figure(tuning.grid),
+        "Each dot is one setting, averaged over the folds, and each bar a median. The chosen values are in orange. "
+        "Accuracy is that of the paper's predictor, with classes weighing equally.",
+    )
     page.section(
         "Why this k",
         f"A k is stable if its median stability over the penalties is within {STABILITY_TOLERANCE} of the best. The "
@@ -32,33 +50,41 @@ def tuning_report(tuning: Tuning) -> Page:
         "samples. The accuracy of a setting that was chosen for it is optimistic: signatures evaluate measures it "
         "afresh.",
     )
-    page.table(tuning.by_k, "Medians over the penalties.")
-    page.figure(
-        "tuning",
-        lambda: _grid_figure(tuning.grid),
-        "Each dot is one setting, averaged over the folds, and each bar a median. The chosen values are in orange. "
-        "Accuracy is that of the paper's predictor, with classes weighing equally.",
-    )
-    page.figure("pareto", lambda: _pareto_figure(tuning.grid), "Lines join the Pareto front of each k.")
-    page.table(tuning.grid, "Every setting.", rows=10)
+    page.table(tuning.by_k, "Medians over the penalties.", name="tuning_by_k")
+    page.figure("pareto", lambda: _pareto_figure(tuning.grid), "Lines join the unbeaten settings of each k.")
+    page.table(tuning.grid, "Every setting.", name="tuning", rows=10)
     add_training(page, tuning.training)
     return page
 
 
 def evaluation_report(evaluation: Evaluation) -> Page:
-    """Accuracy with intervals, calibration, and confusion by class and by group."""
-    page = Page("Accuracy of supervised signatures", evaluation.describe())
-    page.section("Accuracy", "Classes weigh equally, and no-call counts as wrong. Real samples are split first.")
+    """Accuracy with intervals, calibration, and confusion by class and by group.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+
+    Returns
+    -------
+    Page
+    """
+    page = Page("Accuracy of supervised signatures", evaluation.describe(), VALIDATION)
     page.figure(
         "accuracy",
         lambda: _accuracy_figure(evaluation),
         "Means with 95% intervals, which allow for the number of real samples, clones or groups. Grey dots are splits.",
     )
-    page.table(evaluation.accuracy.replace({"method": METHODS}), f"With {evaluation.k} signatures.")
-    page.section("Calibration").figure(
+    page.text(
+        "Every sample was tested by a model that had not seen it. Classes weigh equally, and no-call counts as wrong. "
+        "Methods whose intervals overlap widely may be equally good."
+    )
+    show = ["held_out", "method", "accuracy", "low", "high", "no_call", "calibration_error", "n_samples"]
+    page.section("Accuracy").table(evaluation.accuracy, f"With {evaluation.k} signatures.", name="accuracy", show=show)
+    page.section("Can the probabilities be trusted?").figure(
         "calibration",
         lambda: _calibration_figure(evaluation.calibration),
-        "How often the likeliest class is right, against its probability. Bins of under 20 profiles are left out.",
+        "How often the likeliest class is right, against its probability. On the dashed line a probability means what "
+        "it says, and below the line it is too confident. Bins of under 20 profiles are left out.",
     )
     for held_out in evaluation.accuracy["held_out"].unique():
         page.section(f"Calls with {held_out} held out", _HELD_OUT[held_out])
@@ -71,9 +97,10 @@ def evaluation_report(evaluation: Evaluation) -> Page:
             shown, unit = by_group.drop(columns="group").assign(**{"class": names}), "group"
         else:
             shown, unit = by_class, "class"
-        caption = f"The percentage of each {unit}'s profiles that get each call."
+        caption = f"Each row is a true {unit}, and shows the percentage of it that gets each call."
         page.figure(f"confusion_{held_out}", partial(_confusion_figure, shown), caption)
-    page.section("Calls by class").table(evaluation.confusion.replace({"method": METHODS}), "Shares of each class.")
+    show = [*evaluation.confusion.columns[:-1][:7], NO_CALL]
+    page.section("Calls by class").table(evaluation.confusion, "Shares of each class.", name="confusion", show=show)
     return page
 
 

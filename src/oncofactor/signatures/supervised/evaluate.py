@@ -1,7 +1,7 @@
 """Measure the predictors side by side on samples, clones and groups that they were not trained on."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,12 @@ from oncofactor.errors import InputError, examples
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.runner import run_fits, spawn_seeds
-from oncofactor.signatures.supervised.labelled import NO_CALL, LabelledCounts, as_table, categories, label_counts
+from oncofactor.signatures.supervised.joining import SeveralCatalogues
+from oncofactor.signatures.supervised.labelled import LabelledCounts, as_table, categories, label_counts
 from oncofactor.signatures.supervised.predict import score_counts
 from oncofactor.signatures.supervised.sampling import default_size, oversample, split_replicates
-from oncofactor.signatures.supervised.train import check_settings, fit_model, plan_fits
+from oncofactor.signatures.supervised.scores import Split, SplitOutcome, bin_probabilities, summarise
+from oncofactor.signatures.supervised.train import build_model, check_settings, fit_signatures, plan_fits
 from oncofactor.solvers.nnls import nnls
 from oncofactor.solvers.supervised.fit import (
     LAMBDA_C,
@@ -28,56 +30,35 @@ from oncofactor.solvers.supervised.fit import (
     softmax,
 )
 from oncofactor.tables.columns import find_column
+from oncofactor.tables.sample_ids import match_samples
 
 log = logger(__name__)
 
-METHODS = {
-    "default": "Default predictor",
-    "snmf": "Supervised NMF (the paper's)",
-    "nmf": "NMF, then logistic regression",
-    "logistic": "Logistic regression on profiles",
-}
 CLONE_COLUMN = "parent_clone"
 
 _TEST_PROFILES = 1000
 _MOST_HOLDOUTS = 20
-_BINS = 10
-_BOOTSTRAPS = 1000
-
-
-class _Split(NamedTuple):
-    held_out: str
-    number: int
-    tested: tuple[int, ...]
-    seed: int
-
-
-class _Outcome(NamedTuple):
-    """One split, for each method.
-
-    Attributes:
-        calls: (methods, tested real samples, classes + 1), the share of a sample's rows given each call, no-call last.
-        right: (methods, tested real samples), the share that is right among the rows given, without resamples.
-        bins: (methods, bins, 4), by top probability: the rows, and their sums of that, of hits and of log loss.
-    """
-
-    calls: Floats
-    right: Floats
-    bins: Floats
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluation(Result, report="evaluation_report"):
     """Scores by what was ``held_out`` (``replicates``, ``clones`` or ``groups``) and by ``method``.
 
-    Attributes:
-        accuracy: ``accuracy`` with classes weighing equally and no-call counted as wrong, its 95% interval (``low``,
-            ``high``), the same without resamples, the share of ``no_call``, ``log_loss`` and ``calibration_error``.
-        splits: The accuracy of each random split of the replicates.
-        confusion: For each class, the share given each call.
-        group_confusion: The same for each group.
-        calibration: For bins of the top probability: its mean, and how often that class is right.
-        k: The number of signatures.
+    Attributes
+    ----------
+    accuracy : DataFrame
+        ``accuracy`` with classes weighing equally and no-call counted as wrong, its 95% interval (``low``, ``high``),
+        the same without resamples, the share of ``no_call``, ``log_loss`` and ``calibration_error``.
+    splits : DataFrame
+        The accuracy of each random split of the replicates.
+    confusion, group_confusion : DataFrame
+        For each class, or each group, the share given each call.
+    calibration : DataFrame
+        For bins of the top probability: its mean, and how often that class is right.
+    k, lambda_c : number
+        The number of signatures and the weight of classification.
+    stability : float or None
+        Of the signatures of all the samples; None with one restart.
     """
 
     accuracy: pd.DataFrame
@@ -86,6 +67,8 @@ class Evaluation(Result, report="evaluation_report"):
     group_confusion: pd.DataFrame
     calibration: pd.DataFrame
     k: int
+    lambda_c: float
+    stability: float | None
 
     def tables(self) -> dict[str, pd.DataFrame]:
         names = ("accuracy", "splits", "confusion", "group_confusion", "calibration")
@@ -96,18 +79,23 @@ class Evaluation(Result, report="evaluation_report"):
             str(held_out): dict(zip(part["method"], part["accuracy"].tolist(), strict=True))
             for held_out, part in self.accuracy.groupby("held_out", sort=False)
         }
-        return {"k": self.k, "accuracy": scores["replicates"]["default"], "accuracy_by_held_out": scores}
+        fit = {"k": self.k, "lambda_c": self.lambda_c, "stability": self.stability}
+        return {**fit, "accuracy": scores["replicates"]["default"], "accuracy_by_held_out": scores}
 
     def describe(self) -> str:
+        words = {"replicates": "new replicates", "clones": "new clones", "groups": "groups that it has not seen"}
+        scores = self.accuracy.set_index(["held_out", "method"])
+        peer = scores.xs("logistic", level="method").to_dict()["accuracy"]
         return "\n".join(
-            f"Accuracy with {held_out} held out: {', '.join(f'{name} {value:.3f}' for name, value in scores.items())}."
-            for held_out, scores in self.headline()["accuracy_by_held_out"].items()
+            f"On {words[str(held_out)]}, the default predictor is right for {own['accuracy']:.1%} and makes no call "
+            f"for {own['no_call']:.1%}; logistic regression is right for {peer[held_out]:.1%}."
+            for held_out, own in scores.xs("default", level="method").to_dict("index").items()
         )
 
 
 @noted
 def evaluate_signatures(
-    counts: pd.DataFrame,
+    counts: SeveralCatalogues,
     labels: pd.DataFrame | pd.Series,
     k: int | None = None,
     *,
@@ -116,7 +104,7 @@ def evaluate_signatures(
     source_column: str | None = None,
     clone_column: str | None = None,
     augment: int | None = None,
-    lambda_c: float = LAMBDA_C,
+    lambda_c: float | None = None,
     lambda_l2: float = LAMBDA_L2,
     n_splits: int = 20,
     n_restarts: int = 10,
@@ -124,15 +112,27 @@ def evaluate_signatures(
 ) -> Evaluation:
     """Train and test four predictors on `n_splits` splits made the paper's way, and without each clone and group.
 
-    `k` is by default one more than the number of classes. `clone_column` names the parent of related samples; by
-    default it is ``parent_clone``, if the labels have it. The other arguments are `train_signatures`'s.
+    Parameters
+    ----------
+    k : int, optional
+        By default one more than the number of classes.
+    clone_column : str, optional
+        Names the parent of related samples. By default ``parent_clone``, if the labels have it.
+    lambda_c : float, optional
+        By default the value that `train_signatures` would use. That is chosen once, by stability alone.
+    n_splits : int
+    counts, labels, label_column, group_column, source_column, augment, lambda_l2, n_restarts, seed
+        As for `train_signatures`.
+
+    Returns
+    -------
+    Evaluation
     """
     data = label_counts(
         counts, labels, label_column=label_column, group_column=group_column, source_column=source_column
     )
-    settings = Settings(
-        min(len(data.classes) + 1, *data.counts.shape) if k is None else k, lambda_c, lambda_l2, n_restarts
-    )
+    k = min(len(data.classes) + 1, *data.counts.shape) if k is None else k
+    settings = Settings(k, LAMBDA_C if lambda_c is None else lambda_c, lambda_l2, n_restarts)
     check_settings(settings, data)
     if n_splits < 1:
         raise InputError(f"The number of splits is {n_splits}. Give 1 or more.")
@@ -149,8 +149,11 @@ def evaluate_signatures(
     for held_out in ("clones", "groups"):
         splits += _whole_unit_splits(held_out, units[held_out], real["class"], seed)
     plan_fits("Evaluation", data, size, [settings] * 3 * len(splits))
-    outcomes = run_fits(_run_split, (data, settings, size), splits, returns=_Outcome, label="splits")
-    return _summarise(data.classes, real, units, list(zip(splits, outcomes, strict=True)), settings.k, seed)
+    fit, settings = fit_signatures(oversample(data, size, seed), settings, seed, adapt=lambda_c is None)
+    outcomes = run_fits(_run_split, (data, settings, size), splits, returns=SplitOutcome, label="splits")
+    tables = summarise(data.classes, real, units, list(zip(splits, outcomes, strict=True)), seed)
+    stability = float(fit.stabilities.mean()) if n_restarts > 1 else None
+    return Evaluation(**tables, k=k, lambda_c=settings.lambda_c, stability=stability)
 
 
 def _clones(real: pd.DataFrame, labels: pd.DataFrame, column: str | None) -> pd.Series:
@@ -158,27 +161,31 @@ def _clones(real: pd.DataFrame, labels: pd.DataFrame, column: str | None) -> pd.
     if column is None and find_column(labels, CLONE_COLUMN) is None:
         return real["class"]
     clones = categories(labels, column or CLONE_COLUMN, "--clone-column").dropna()
-    return clones[~clones.index.duplicated()].reindex(real.index).fillna(real["source"])
+    found = clones.reset_index(drop=True).reindex(match_samples(real.index, clones.index))
+    return found.set_axis(real.index).fillna(real["source"])
 
 
-def _replicate_splits(data: LabelledCounts, real: pd.DataFrame, n_splits: int, seed: int) -> list[_Split]:
+def _replicate_splits(data: LabelledCounts, real: pd.DataFrame, n_splits: int, seed: int) -> list[Split]:
     splits = []
     for number, each_seed in enumerate(spawn_seeds(seed, n_splits), 1):
         tested = np.flatnonzero(real["source"].isin(split_replicates(data, each_seed)[1].labels["source"]))
         if not len(tested):
             raise InputError("No class has two real samples, so none can be held out. Evaluation needs replicates.")
-        splits.append(_Split("replicates", number, tuple(tested.tolist()), each_seed))
+        splits.append(Split("replicates", number, tuple(tested.tolist()), each_seed))
     return splits
 
 
-def _whole_unit_splits(held_out: str, units: pd.Series, classes: pd.Series, seed: int) -> list[_Split]:
+def _whole_unit_splits(held_out: str, units: pd.Series, classes: pd.Series, seed: int) -> list[Split]:
     """Hold out each unit in turn, or in at most 20 batches, where that leaves every class in training."""
-    batches = units.groupby(units).ngroup().to_numpy() % _MOST_HOLDOUTS
-    splits, kept = [], []
-    for batch, each_seed in zip(np.unique(batches), spawn_seeds(seed, _MOST_HOLDOUTS), strict=False):
+    kept = list(units[units.groupby(classes).transform("nunique") == 1].unique())
+    # Taken class by class, the units of one class fall into different batches.
+    names = pd.DataFrame({"class": classes, "unit": units}).sort_values(["class", "unit"])["unit"].unique()
+    places = pd.Index(names).drop(kept).get_indexer(pd.Index(units))
+    batches, splits = np.where(places < 0, -1, places % _MOST_HOLDOUTS), []
+    for batch, each_seed in zip(np.unique(batches[places >= 0]), spawn_seeds(seed, _MOST_HOLDOUTS), strict=False):
         tested = batches == batch
         if classes[~tested].nunique() == classes.nunique():
-            splits.append(_Split(held_out, 0, tuple(np.flatnonzero(tested).tolist()), each_seed))
+            splits.append(Split(held_out, 0, tuple(np.flatnonzero(tested).tolist()), each_seed))
         else:
             kept += list(units[tested].unique())
     if splits and kept:
@@ -186,7 +193,7 @@ def _whole_unit_splits(held_out: str, units: pd.Series, classes: pd.Series, seed
     return splits
 
 
-def _run_split(shared: tuple[LabelledCounts, Settings, int], split: _Split) -> _Outcome:
+def _run_split(shared: tuple[LabelledCounts, Settings, int], split: Split) -> SplitOutcome:
     data, settings, size = shared
     sources = pd.Index(data.labels["source"].unique()[list(split.tested)])
     is_tested = data.labels["source"].isin(sources).to_numpy()
@@ -194,10 +201,10 @@ def _run_split(shared: tuple[LabelledCounts, Settings, int], split: _Split) -> _
     probabilities, calls = _apply_methods(data.take(~is_tested), test.counts.to_numpy(), settings, size, split.seed)
     codes, source = test.codes, sources.get_indexer(pd.Index(test.labels["source"]))
     given = slice(int(is_tested.sum()))
-    return _Outcome(
+    return SplitOutcome(
         calls=np.array([_means(np.eye(len(data.classes) + 1)[each], source) for each in calls]),
         right=np.array([_means((each == codes)[given], source[given])[:, 0] for each in calls]),
-        bins=np.array([_bin(each, codes) for each in probabilities]),
+        bins=np.array([bin_probabilities(each, codes) for each in probabilities]),
     )
 
 
@@ -205,10 +212,13 @@ def _apply_methods(
     data: LabelledCounts, counts: Floats, settings: Settings, size: int, seed: int
 ) -> tuple[list[Floats], list[NDArray[np.intp]]]:
     """Each method's (rows, classes) probabilities and (rows,) calls, in the order of METHODS."""
-    training = fit_model(data, settings, size, "genome", seed)
-    profiles, targets = shares(training.resampled.counts), training.resampled.targets
+    resampled = oversample(data, size, seed)
+    profiles, targets = shares(resampled.counts), resampled.targets
+    training = build_model(
+        data, resampled, fit_supervised(profiles, targets, settings, seed), settings, size, "genome", seed
+    )
     default = score_counts(training.model, counts, plain=not data.are_counts)
-    unsupervised = fit_supervised(profiles, targets, replace(settings, lambda_c=0.0), seed)
+    unsupervised = fit_supervised(profiles, targets, replace(settings, lambda_c=0.0, spare=0), seed)
     # At about unit length, profiles feel the penalty as exposure shares do.
     length = np.linalg.norm(profiles, axis=1).mean()
     others = [
@@ -221,88 +231,3 @@ def _apply_methods(
 
 def _means(values: NDArray[Any], keys: NDArray[np.intp]) -> Floats:
     return pd.DataFrame(values).groupby(keys).mean().to_numpy(np.float64)
-
-
-def _bin(probabilities: Floats, codes: NDArray[np.intp]) -> Floats:
-    top = probabilities.max(axis=1)
-    loss = -np.log(np.maximum(probabilities[np.arange(len(codes)), codes], 1e-15))
-    bins = np.minimum((top * _BINS).astype(np.intp), _BINS - 1)
-    sums = (None, top, probabilities.argmax(axis=1) == codes, loss)
-    return np.column_stack([np.bincount(bins, each, _BINS) for each in sums]).astype(np.float64)
-
-
-def _summarise(
-    classes: tuple[str, ...],
-    real: pd.DataFrame,
-    units: dict[str, pd.Series],
-    results: list[tuple[_Split, _Outcome]],
-    k: int,
-    seed: int,
-) -> Evaluation:
-    tables: list[dict[str, pd.DataFrame]] = []
-    for held_out, unit in units.items():
-        chosen = [(split, outcome) for split, outcome in results if split.held_out == held_out]
-        if not chosen:
-            continue
-        tested = np.concatenate([split.tested for split, _ in chosen])
-        numbers = np.concatenate([[split.number] * len(split.tested) for split, _ in chosen])
-        samples = real.assign(unit=unit).iloc[tested].assign(split=numbers).reset_index(drop=True)
-        for position, method in enumerate(METHODS):
-            outcome = _Outcome(
-                np.concatenate([each.calls[position] for _, each in chosen]),
-                np.concatenate([each.right[position] for _, each in chosen]),
-                np.sum([each.bins[position] for _, each in chosen], axis=0),
-            )
-            tables.append(
-                {
-                    name: pd.DataFrame({"held_out": held_out, "method": method}, table.index).join(table)
-                    for name, table in _tables(classes, samples, outcome, seed).items()
-                }
-            )
-    joined = {name: pd.concat([each[name] for each in tables], ignore_index=True) for name in tables[0]}
-    joined["splits"] = joined["splits"].query("held_out == 'replicates'").drop(columns="held_out")
-    return Evaluation(**joined, k=k)
-
-
-def _tables(classes: tuple[str, ...], samples: pd.DataFrame, outcome: _Outcome, seed: int) -> dict[str, pd.DataFrame]:
-    """One method's tables, from its outcome for each row of `samples`: a real sample in one split."""
-    calls = pd.DataFrame(outcome.calls, columns=[f"called_{name}" for name in classes] + [NO_CALL])
-    hits = outcome.calls[np.arange(len(samples)), pd.Index(classes).get_indexer(pd.Index(samples["class"]))]
-    scores = pd.DataFrame({"accuracy": hits, "without_resamples": outcome.right, "no_call": calls[NO_CALL]})
-    overall = scores.groupby(samples["class"]).mean().mean()
-    rows, top, right, loss = outcome.bins[outcome.bins[:, 0] > 0].T
-    low, high = _interval(hits, samples, seed)
-    accuracy = {
-        "accuracy": overall["accuracy"],
-        "low": low,
-        "high": high,
-        **overall.drop("accuracy"),
-        "log_loss": loss.sum() / rows.sum(),
-        "calibration_error": np.abs(top - right).sum() / rows.sum(),
-        "n_samples": samples["source"].nunique(),
-    }
-    by_split = scores["accuracy"].groupby([samples["split"], samples["class"]]).mean().groupby("split").mean()
-    return {
-        "accuracy": pd.DataFrame([accuracy]),
-        "splits": by_split.reset_index(),
-        "confusion": calls.groupby(samples["class"]).mean().reset_index(),
-        "group_confusion": calls.groupby([samples["class"], samples["group"]]).mean().reset_index(),
-        "calibration": pd.DataFrame({"probability": top / rows, "right": right / rows, "n_profiles": rows.astype(int)}),
-    }
-
-
-def _interval(hits: Floats, samples: pd.DataFrame, seed: int) -> Floats:
-    """The 95% interval of the accuracy by a Bayesian bootstrap of the held-out units, not of resamples or splits."""
-    rng = np.random.default_rng(seed)
-    totals = pd.Series(hits).groupby([samples["class"], samples["unit"]]).agg(["sum", "size"])
-    by_class = []
-    for _, part in totals.groupby("class"):
-        right, tried = part.to_numpy(np.float64).T
-        weights = rng.standard_exponential((_BOOTSTRAPS, len(part)))
-        # Half a unit that is all right and half that is all wrong, shared among the classes (Jeffreys' prior), keep a
-        # few flawless units from giving an interval of no width.
-        prior = rng.gamma(0.5 / samples["class"].nunique(), tried.mean(), (2, _BOOTSTRAPS))
-        by_class.append((weights @ right + prior[0]) / (weights @ tried + prior.sum(axis=0)))
-    low, high = np.quantile(np.mean(by_class, axis=0), [0.025, 0.975])
-    estimate = (totals["sum"].groupby("class").sum() / totals["size"].groupby("class").sum()).mean()
-    return np.array([min(low, estimate), max(high, estimate)])

@@ -24,14 +24,22 @@ def choose_knockouts(
     A small sample has a low cosine to the control profile by chance, so each cosine is set against those of control
     samples drawn with as many mutations. A gene is chosen if either mean z-score of its replicates reaches `min_z`.
 
-    Args:
-        counts: Samples by channels.
-        genes: The gene of each sample, indexed by sample.
-        control: The gene, or other label, of the control samples. Two or more are needed.
-        min_z: In standard deviations of one control sample.
-        seed: For the draws.
+    Parameters
+    ----------
+    counts : DataFrame
+        Samples by channels.
+    genes : Series
+        The gene of each sample, indexed by sample.
+    control : str
+        The gene, or other label, of the control samples. Two or more are needed.
+    min_z : float
+        In standard deviations of one control sample.
+    seed : int
+        For the draws.
 
-    Returns:
+    Returns
+    -------
+    DataFrame
         For each gene, most distinct first: ``replicates``, mean ``mutations`` and ``cosine``, ``burden_z``,
         ``spectrum_z`` and ``chosen``.
     """

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
-from oncofactor.signatures.channels import check_catalogue, holds_counts
+from oncofactor.signatures.channels import holds_counts
+from oncofactor.signatures.supervised.joining import SeveralCatalogues, join_catalogues
 from oncofactor.tables.categories import to_categories
 from oncofactor.tables.columns import find_column, require_column, source_of
-from oncofactor.tables.sample_ids import respellings
+from oncofactor.tables.sample_ids import match_samples
 
 log = logger(__name__)
 
@@ -26,13 +27,19 @@ MOST_CLASSES = 500
 class LabelledCounts:
     """Samples with their classes.
 
-    Attributes:
-        counts: Samples by channels: counts, or frequencies if `are_counts` is false.
-        labels: For the same samples, the ``class``, the ``group`` within it (the class itself where none was given)
-            and the ``source``: the real sample that a row was resampled from, or the row's own name.
-        classes: Every class, sorted. A subset keeps them all.
-        are_counts: Whether the rows' totals are numbers of mutations.
-        left_out: How many samples had no label or no mutations.
+    Attributes
+    ----------
+    counts : DataFrame
+        Samples by channels: counts, or frequencies if `are_counts` is false.
+    labels : DataFrame
+        For the same samples, the ``class``, the ``group`` within it (the class itself where none was given) and the
+        ``source``: the real sample that a row was resampled from, or the row's own name.
+    classes : tuple of str
+        Every class, sorted. A subset keeps them all.
+    are_counts : bool
+        Whether the rows' totals are numbers of mutations.
+    left_out : int
+        How many samples had no label or no mutations, or were missing from a catalogue.
     """
 
     counts: pd.DataFrame
@@ -68,7 +75,7 @@ class LabelledCounts:
 
 
 def label_counts(
-    counts: pd.DataFrame,
+    counts: SeveralCatalogues,
     labels: pd.DataFrame | pd.Series,
     *,
     label_column: str | None = None,
@@ -77,39 +84,50 @@ def label_counts(
 ) -> LabelledCounts:
     """Join counts to labels by sample name, leaving out samples with no label or no mutations.
 
-    Args:
-        counts: Samples by channels, as counts or frequencies.
-        labels: Indexed by sample: a table, or a Series of classes.
-        label_column: The column of classes. By default ``class``, or the only column.
-        group_column: A subclass, such as the knocked-out gene.
-        source_column: For rows that are already resamples, the real sample behind each. Rows that share one never
-            cross a split. By default ``source_sample``, if the table has it.
+    Parameters
+    ----------
+    counts : DataFrame, or a list or dict of them
+        Samples by channels, as counts or frequencies. Several catalogues are joined by sample.
+    labels : DataFrame or Series
+        Indexed by sample, or with the samples in the first column. A Series is the classes.
+    label_column : str, optional
+        The column of classes. By default ``class``, or the only column.
+    group_column : str, optional
+        A subclass, such as the knocked-out gene.
+    source_column : str, optional
+        For rows that are already resamples, the real sample behind each. Rows that share one never cross a split. By
+        default ``source_sample``, if the table has it.
+
+    Returns
+    -------
+    LabelledCounts
     """
-    if not isinstance(counts, pd.DataFrame) or not isinstance(labels, pd.DataFrame | pd.Series):
-        raise InputError("The counts and the labels must be DataFrames that are indexed by sample.")
+    if not isinstance(labels, pd.DataFrame | pd.Series):
+        raise InputError("The labels must be a DataFrame or a Series that is indexed by sample.")
+    counts, lacking = join_catalogues(counts)
     counts_name, labels_name = source_of(counts, "the table of counts"), source_of(labels, "the table of labels")
-    counts = check_catalogue(counts, name=counts_name)
     counts = counts.set_axis(counts.index.map(str).rename("sample"))
     if labels.index.name != "sample" and labels.index.name in counts.index:
         raise InputError(f"{labels_name} starts with the sample {labels.index.name!r}. Add a header: sample, class.")
     table = _choose_columns(as_table(labels, counts.index), label_column, group_column, source_column)
-    table = table.rename(index=respellings(table.index, counts.index))
-    labelled = counts.index.isin(table.index)
+    rows = match_samples(counts.index, table.index)
+    labelled = rows >= 0
     if not labelled.any():
         raise InputError(
             f"No samples in common: {counts_name} names {examples(counts.index, 3)}, and {labels_name} names "
             f"{examples(table.index, 3)}. The first column of the labels must hold the same names as the counts."
         )
-    empty = labelled & (counts.to_numpy().sum(axis=1) == 0)
-    for names, problem in (
-        (counts.index[~labelled], "have no label"),
-        (counts.index[empty], "have no mutations"),
-        (table.index.difference(counts.index, sort=False), "have a label but no counts"),
+    partial, empty = labelled & (lacking != "").to_numpy(), labelled & (counts.to_numpy().sum(axis=1) == 0)
+    for names, problem, say in (
+        (counts.index[~labelled], "have no label", log.info),
+        (counts.index[empty], "have no mutations", log.info),
+        (counts.index[partial], f"have no {' or '.join(lacking[partial].unique())} counts", log.warning),
+        (table.index.delete(rows[labelled]), "have a label but no counts", log.info),
     ):
         if len(names):
-            log.info("Left out %s samples that %s: %s.", f"{len(names):,}", problem, examples(names, 3))
-    used = counts[labelled & ~empty]
-    table = table.loc[used.index]
+            say("Left out %s samples that %s: %s.", f"{len(names):,}", problem, examples(names, 3))
+    kept = labelled & ~empty & ~partial
+    used, table = counts[kept], table.iloc[rows[kept]].set_axis(counts.index[kept])
     return LabelledCounts(used, table, _classes(table["class"]), holds_counts(used), len(counts) - len(used))
 
 
@@ -120,14 +138,15 @@ def as_table(labels: pd.DataFrame | pd.Series, samples: pd.Index) -> pd.DataFram
     """
     if isinstance(labels, pd.Series):
         return labels.to_frame("class")
-    if labels.shape[1] < 2 or labels.index.map(str).isin(samples).any():
+    if labels.shape[1] < 2 or (match_samples(samples, labels.index.map(str)) >= 0).any():
         return labels
-    return labels.set_index(labels.columns[0]) if labels.iloc[:, 0].map(str).isin(samples).any() else labels
+    first = labels.iloc[:, 0].map(str)
+    return labels.set_index(labels.columns[0]) if (match_samples(samples, first) >= 0).any() else labels
 
 
-def categories(labels: pd.DataFrame, name: str, option: str) -> pd.Series:
-    """The column that `option` names, as text with NaN where it is missing, indexed by sample name."""
-    column = require_column(labels, name, remedy=f"Name one of those with {option}.")
+def categories(labels: pd.DataFrame, name: str, flag: str) -> pd.Series:
+    """The column that the option `flag` names, as text with NaN where it is missing, indexed by sample name."""
+    column = require_column(labels, name, remedy=f"Name one of those with {option(flag)}.")
     return to_categories(labels, column).set_axis(labels.index.map(str).rename("sample"))
 
 
@@ -136,7 +155,9 @@ def _choose_columns(labels: pd.DataFrame, label: str | None, group: str | None, 
         labels = labels.set_axis(["class"], axis=1)
     classes = categories(labels, label or "class", "--label-column")
     if classes.isna().all():
-        raise InputError(f"{source_of(labels)} has nothing in {label or 'class'!r}. Name another --label-column.")
+        raise InputError(
+            f"{source_of(labels)} has nothing in {label or 'class'!r}. Name another {option('--label-column')}."
+        )
     # A column that joins samples of different classes means something else, such as a parental line.
     found = None if source else find_column(labels, SOURCE_COLUMN)
     if found and classes.groupby(to_categories(labels, found).to_numpy()).nunique().max() == 1:
@@ -162,12 +183,12 @@ def _classes(names: pd.Series) -> tuple[str, ...]:
     if len(classes) < 2:
         raise InputError(
             f"Training needs two classes or more, and the labelled samples have {examples(classes) or 'none'}. "
-            "Check --label-column, or use `signatures extract` to find signatures without labels."
+            f"Check {option('--label-column')}, or use `signatures extract` to find signatures without labels."
         )
     if len(classes) > MOST_CLASSES:
         raise InputError(
             f"The labels hold {len(classes):,} classes ({examples(classes, 3)}), and the limit is {MOST_CLASSES}. "
-            "Give --label-column a column of categories."
+            f"Give {option('--label-column')} a column of categories."
         )
     if NO_CALL in classes:
         raise InputError(f"A class is called {NO_CALL!r}, which predictions reserve. Rename it or leave it empty.")

@@ -13,15 +13,23 @@ from oncofactor.signatures.supervised.classifier import CountClassifier
 class SignatureModel:
     """Signatures, what each stands for, and both predictors.
 
-    Attributes:
-        signatures: Signatures by channels; each row sums to 1.
-        weights: Signatures by classes: the paper's logistic regression on exposure shares.
-        meanings: For each signature, the ``class`` and ``group`` that it stands for. The class is empty for a
-            signature that several classes share, and the group is empty if it stands for the whole class.
-        class_exposures: Classes by signatures: the mean exposure shares of the real training samples.
-        burdens: The median number of mutations in each class; NaN if training was on frequencies.
-        assay: What the training samples were sequenced with, ``genome`` or ``exome``.
-        classifier: The default predictor; None if training was on frequencies.
+    Attributes
+    ----------
+    signatures : DataFrame
+        Signatures by channels; each row sums to 1.
+    weights : DataFrame
+        Signatures by classes: the paper's logistic regression on exposure shares.
+    meanings : DataFrame
+        For each signature, the ``class`` and ``group`` that it stands for. The class is empty for a signature that
+        several classes share, and the group is empty if it stands for the whole class.
+    class_exposures : DataFrame
+        Classes by signatures: the mean exposure shares of the real training samples.
+    burdens : Series
+        The median number of mutations in each class; NaN if training was on frequencies.
+    assay : {"genome", "exome"}
+        What the training samples were sequenced with.
+    classifier : CountClassifier or None
+        The default predictor; None if training was on frequencies.
     """
 
     signatures: pd.DataFrame

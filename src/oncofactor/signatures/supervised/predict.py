@@ -8,13 +8,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oncofactor.arrays import Floats
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
-from oncofactor.signatures.channels import check_catalogue
-from oncofactor.signatures.supervised.classifier import MIN_COSINE, weigh_evidence
+from oncofactor.signatures.supervised.classifier import (
+    MIN_COSINE,
+    MIN_PROBABILITY,
+    MOST_NOVELTY,
+    Judgement,
+    weigh_evidence,
+)
+from oncofactor.signatures.supervised.joining import SeveralCatalogues, join_catalogues
 from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.solvers.counts.bootstrap import bootstrap_intervals
@@ -25,7 +31,6 @@ from oncofactor.tables.columns import source_of
 log = logger(__name__)
 
 MIN_MUTATIONS = 30
-MIN_PROBABILITY = 0.5
 
 _ROWS_PER_CHUNK = 2048
 
@@ -33,15 +38,17 @@ _ROWS_PER_CHUNK = 2048
 class Scores(NamedTuple):
     """The predictor's arrays for n samples.
 
-    Attributes:
-        calls: (n,) the position of the class, or -1 for no call.
-        reasons: (n,) text, empty where there is a call.
-        probabilities: (n, classes).
-        shares: (n, k) exposures that sum to 1.
-        cosines: (n,) the fit, with counting noise taken out.
-        nearest: (n,) the group of the likeliest typical profile in the likeliest class.
-        totals: (n,) the sum of each sample.
-        fractional: (n,) whether the sample holds anything but whole numbers.
+    Attributes
+    ----------
+    calls : (n,) the position of the class, or -1 for no call.
+    reasons : (n,) text, empty where there is a call.
+    probabilities : (n, classes).
+    shares : (n, k) exposures that sum to 1.
+    cosines : (n,) the fit, with counting noise taken out.
+    novelty : (n,) the share of the probability that a poor fit has spread over the classes.
+    nearest : (n,) the group of the likeliest typical profile in the likeliest class.
+    totals : (n,) the sum of each sample.
+    fractional : (n,) whether the sample holds anything but whole numbers.
     """
 
     calls: NDArray[np.intp]
@@ -49,6 +56,7 @@ class Scores(NamedTuple):
     probabilities: Floats
     shares: Floats
     cosines: Floats
+    novelty: Floats
     nearest: NDArray[np.object_]
     totals: Floats
     fractional: NDArray[np.bool_]
@@ -58,14 +66,20 @@ class Scores(NamedTuple):
 class Prediction(Result, report="prediction_report"):
     """Calls and the exposures behind them.
 
-    Attributes:
-        predictions: For each sample: ``n_mutations``, ``call``, ``reason``, ``p_<class>``, its largest signature and
-            that one's share, and for the default predictor the ``nearest_group`` and the ``cosine`` of the fit.
-        exposures: Samples by signatures, in mutations.
-        intervals: ``sample``, ``signature``, ``exposure``, ``low``, ``high``, if they were asked for.
-        counts: The samples, in the model's channels.
-        model: The model used.
-        plain: Whether the calls are the paper's.
+    Attributes
+    ----------
+    predictions : DataFrame
+        For each sample: ``n_mutations``, ``call``, ``reason``, ``p_<class>``, its largest signature and that one's
+        share, and for the default predictor the ``nearest_group``, the ``cosine`` of the fit and its ``novelty``.
+    exposures : DataFrame
+        Samples by signatures, in mutations.
+    intervals : DataFrame or None
+        ``sample``, ``signature``, ``exposure``, ``low``, ``high``, if they were asked for.
+    counts : DataFrame
+        The samples, in the model's channels.
+    model : SignatureModel
+    plain : bool
+        Whether the calls are the paper's.
     """
 
     predictions: pd.DataFrame
@@ -96,7 +110,7 @@ class Prediction(Result, report="prediction_report"):
 @noted
 def predict_samples(
     model: SignatureModel,
-    counts: pd.DataFrame,
+    counts: SeveralCatalogues,
     *,
     plain: bool = False,
     intervals: bool = False,
@@ -105,20 +119,37 @@ def predict_samples(
 ) -> Prediction:
     """Call each sample's class. A sample gets the same answer alone as in any batch.
 
-    Args:
-        model: From `train_signatures`, or `load_model`.
-        counts: Samples by channels, from the assay that the model was trained on. With `plain`, frequencies will do.
-        plain: Use the paper's predictor, which calls every sample that has a mutation.
-        intervals: Add 95% bootstrap intervals on the exposures.
-        min_mutations: The default predictor makes no call on fewer.
-        seed: For the intervals.
+    Parameters
+    ----------
+    model : SignatureModel
+        From `train_signatures`, or `load_model`.
+    counts : DataFrame, or a list or dict of them
+        Samples by channels, from the assay that the model was trained on. Several catalogues are joined by sample.
+        With `plain`, frequencies will do.
+    plain : bool
+        Use the paper's predictor, which calls every sample that has a mutation.
+    intervals : bool
+        Add 95% bootstrap intervals on the exposures.
+    min_mutations : int
+        The default predictor makes no call on fewer.
+    seed : int
+        For the intervals.
+
+    Returns
+    -------
+    Prediction
     """
-    name = source_of(counts, "The table of counts") if isinstance(counts, pd.DataFrame) else "The table of counts"
-    table = check_catalogue(counts, model.channels, name=name).rename_axis("sample")
+    table, lacking = join_catalogues(counts, model.channels)
+    name, table = source_of(table, "The table of counts"), table.rename_axis("sample")
     scores = score_counts(model, table.to_numpy(), plain=plain, min_mutations=min_mutations)
+    if (partial := (lacking != "").to_numpy()).any():
+        log.warning("%s are missing from a catalogue that the model needs.", examples(table.index[partial], 3))
+        scores.calls[partial], scores.probabilities[partial] = -1, np.nan
+        scores.reasons[partial] = [f"no {kind} counts: the model needs them" for kind in lacking[partial]]
     totals, fractional = scores.totals, scores.fractional
     if fractional.any() and (intervals or not plain):
-        need, remedy = ("Intervals need", "ask for none") if plain else ("The default predictor needs", "use --plain")
+        need = "Intervals need" if plain else "The default predictor needs"
+        remedy = "ask for none" if plain else f"use {option('--plain')}"
         raise InputError(
             f"{name} holds frequencies or other fractions for {examples(table.index[fractional], 3)}. "
             f"{need} numbers of mutations: give counts, or {remedy}."
@@ -138,6 +169,8 @@ def predict_samples(
     }
     if not plain:
         columns |= {"nearest_group": scores.nearest, "cosine": scores.cosines}
+    if not plain and model.classifier and model.classifier.usual_misfit is not None:
+        columns["novelty"] = scores.novelty
     exposures = pd.DataFrame(scores.shares * totals[:, None], table.index, list(names))
     ranges = _intervals(model, table, exposures, seed) if intervals else None
     return Prediction(pd.DataFrame(columns, table.index), exposures, ranges, table, model, plain)
@@ -148,28 +181,33 @@ def score_counts(model: SignatureModel, counts: Floats, *, plain: bool, min_muta
     signatures, weights = np.ascontiguousarray(model.signatures), np.ascontiguousarray(model.weights)
     classifier = None if plain else model.classifier
     profiles = classifier.profiles if classifier else np.empty((0, signatures.shape[1]))
-    min_cosine = classifier.min_cosine if classifier else MIN_COSINE
+    min_cosine, least = (
+        (classifier.min_cosine, classifier.min_probability) if classifier else (MIN_COSINE, MIN_PROBABILITY)
+    )
 
     def score(start: int) -> Scores:
         rows = np.ascontiguousarray(counts[start : start + _ROWS_PER_CHUNK])
         fractional = np.abs(rows - np.rint(rows)).max(axis=1) > 1e-6
         evidence = weigh_evidence(rows, signatures, weights, profiles)
         totals, cosines = evidence.totals, evidence.cosines
-        probabilities = classifier.probabilities(evidence) if classifier else softmax(evidence.logits)
+        papers = Judgement(softmax(evidence.logits), np.zeros(len(rows)), cosines < MIN_COSINE)
+        probabilities, novelty, poor_fit = classifier.judge(evidence) if classifier else papers
         calls = probabilities.argmax(axis=1)
         reasons, nearest = np.full((2, len(calls)), "", dtype=object)
         if classifier:
             within = np.where(classifier.classes == calls[:, None], evidence.likelihoods, -np.inf)
             nearest = np.where(totals > 0, np.array(classifier.groups, dtype=object)[within.argmax(axis=1)], "")
         if not plain:
-            reasons[probabilities.max(axis=1) < MIN_PROBABILITY] = "ambiguous: no class has a probability of 0.5"
-            reasons[cosines < min_cosine] = f"not explained by the signatures: cosine below {min_cosine:.2f}"
+            reasons[probabilities.max(axis=1) < least] = f"ambiguous: no class has a probability of {least:.2g}"
+            reasons[novelty > MOST_NOVELTY] = "unlike the training samples: it has mutations that no class explains"
+            reasons[poor_fit] = f"not explained by the signatures: cosine below {min_cosine:.2f}"
             reasons[totals < min_mutations] = f"too few mutations: fewer than {min_mutations}"
         reasons[~evidence.exposures.any(axis=1)] = "not explained by the signatures: none has its mutations"
         reasons[totals == 0] = "no mutations"
         calls[reasons != ""] = -1
         cosines = np.where(totals > 1, cosines, np.nan)
-        return Scores(calls, reasons, probabilities, shares(evidence.exposures), cosines, nearest, totals, fractional)
+        found = shares(evidence.exposures)
+        return Scores(calls, reasons, probabilities, found, cosines, novelty, nearest, totals, fractional)
 
     chunks = run_parallel(score, range(0, len(counts), _ROWS_PER_CHUNK))
     return Scores(*(np.concatenate(parts) for parts in zip(*chunks, strict=True)))

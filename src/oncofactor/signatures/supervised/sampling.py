@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from oncofactor.errors import InputError
+from oncofactor.errors import InputError, option
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.supervised.labelled import LabelledCounts
 from oncofactor.solvers.supervised.fit import shares
@@ -22,6 +22,17 @@ def split_replicates(data: LabelledCounts, seed: int = 0) -> tuple[LabelledCount
 
     The test set takes one replicate of each group (a tenth of a large group), and a quarter of a class that has no
     groups. Every class stays in the training set.
+
+    Parameters
+    ----------
+    data : LabelledCounts
+        From `label_counts`.
+    seed : int
+
+    Returns
+    -------
+    tuple of LabelledCounts
+        The training and the test samples.
     """
     real, source_of_row = _shuffled_sources(data, seed)
     alone = real.groupby(["class", "group"])["source"].transform("size") == 1
@@ -35,7 +46,18 @@ def split_replicates(data: LabelledCounts, seed: int = 0) -> tuple[LabelledCount
 
 
 def assign_folds(data: LabelledCounts, folds: int = 3, seed: int = 0) -> NDArray[np.intp]:
-    """Give each row a fold from 0, spreading each group's and each class's real samples evenly."""
+    """Give each row a fold from 0, spreading each group's and each class's real samples evenly.
+
+    Parameters
+    ----------
+    data : LabelledCounts
+        From `label_counts`.
+    folds, seed : int
+
+    Returns
+    -------
+    ndarray of int
+    """
     real, source_of_row = _shuffled_sources(data, seed)
     order = np.argsort(real.groupby(["class", "group"]).ngroup().to_numpy(), kind="stable")
     return (np.argsort(order) % folds)[source_of_row]
@@ -45,16 +67,30 @@ def oversample(data: LabelledCounts, size: int, seed: int = 0) -> LabelledCounts
     """Bring each class up to `size` rows with multinomial resamples of its rows; 0 adds none.
 
     A resample draws as many mutations as its row has, with replacement. Rows are used evenly, and all are kept.
+
+    Parameters
+    ----------
+    data : LabelledCounts
+        From `label_counts`.
+    size, seed : int
+
+    Returns
+    -------
+    LabelledCounts
+        The rows given, then the resamples.
     """
     if size < 0:
-        raise InputError(f"--augment is {size}. Give the number of profiles for each class, or 0 for no resampling.")
+        raise InputError(
+            f"{option('--augment')} is {size}. Give the number of profiles for each class, or 0 for no resampling."
+        )
     codes = data.codes
     members = [np.flatnonzero(codes == code) for code in np.unique(codes)]
     if all(len(rows) >= size for rows in members):
         return data
     if not data.are_counts:
         raise InputError(
-            "The table holds frequencies, and resampling needs numbers of mutations. Give counts, or --augment 0."
+            "The table holds frequencies, and resampling needs numbers of mutations. "
+            f"Give counts, or {option('--augment 0')}."
         )
     plan("Resampling", memory=48 * size * len(members) * data.counts.shape[1])
     rng = np.random.default_rng(seed)

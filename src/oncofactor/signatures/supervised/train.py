@@ -9,39 +9,47 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.arrays import Floats
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import check_assay
 from oncofactor.signatures.channels import mutation_type_table
-from oncofactor.signatures.supervised.classifier import fit_classifier
+from oncofactor.signatures.supervised.calibration import fit_classifier
+from oncofactor.signatures.supervised.joining import SeveralCatalogues
 from oncofactor.signatures.supervised.labelled import LabelledCounts, label_counts
 from oncofactor.signatures.supervised.model import SignatureModel
+from oncofactor.signatures.supervised.naming import find_meanings, name_signatures
 from oncofactor.signatures.supervised.sampling import default_size, oversample
 from oncofactor.solvers.nnls import nnls
-from oncofactor.solvers.supervised.fit import LAMBDA_C, LAMBDA_L2, MAX_ITER, Settings, fit_supervised, shares
+from oncofactor.solvers.supervised.fit import LAMBDA_C, LAMBDA_L2, MAX_ITER, Settings, SupervisedFit, shares
+from oncofactor.solvers.supervised.stability import LAMBDA_C_LADDER, fit_stably
 
 log = logger(__name__)
 
 UNSTABLE = 0.8
-
-_SHARED_RATIO = 1.25
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Training(Result, report="training_report"):
     """A trained model and how it came about.
 
-    Attributes:
-        model: What to save and predict with.
-        data: The samples given.
-        resampled: What the signatures were fitted to: those samples first, then their resamples.
-        exposures: Samples by signatures, in mutations, fitted without the labels.
-        runs: (restarts, k, channels), each restart's signatures.
-        stabilities: The mean silhouette of each signature; NaN with one restart.
-        losses: (restarts,).
-        settings: The settings of the fit.
+    Attributes
+    ----------
+    model : SignatureModel
+        What to save and predict with.
+    data, resampled : LabelledCounts
+        The samples given, and what the signatures were fitted to: those samples first, then their resamples.
+    exposures : DataFrame
+        Samples by signatures, in mutations, fitted without the labels.
+    runs : ndarray
+        (restarts, k, channels), each restart's signatures.
+    stabilities : Series
+        The mean silhouette of each signature; NaN with one restart.
+    losses : ndarray
+        The loss of each restart.
+    settings : Settings
+        Those of the fit, with the `lambda_c` that was used.
     """
 
     model: SignatureModel
@@ -86,18 +94,17 @@ class Training(Result, report="training_report"):
         }
 
     def describe(self) -> str:
-        stability = "is unavailable with one restart" if self.stability is None else f"{self.stability:.3f}"
-        resampled = f" (resampled to {len(self.resampled):,})" if len(self.resampled) > len(self.data) else ""
+        stability = "unavailable with one restart" if self.stability is None else f"{self.stability:.2f} out of 1"
         return (
-            f"Learnt {self.settings.k} signature{'s' * (self.settings.k > 1)} from {len(self.data):,} samples"
-            f"{resampled} in {len(self.data.classes)} classes: {examples(self.model.signatures.index, 10)}. "
-            f"Stability {stability}."
+            f"From {len(self.data):,} samples in {len(self.data.classes)} classes ({examples(self.data.classes, 10)}), "
+            f"learnt {self.settings.k} signature{'s' * (self.settings.k > 1)} "
+            f"({examples(self.model.signatures.index, 10)}). Their stability is {stability}."
         )
 
 
 @noted
 def train_signatures(
-    counts: pd.DataFrame,
+    counts: SeveralCatalogues,
     labels: pd.DataFrame | pd.Series,
     k: int,
     *,
@@ -105,7 +112,7 @@ def train_signatures(
     group_column: str | None = None,
     source_column: str | None = None,
     augment: int | None = None,
-    lambda_c: float = LAMBDA_C,
+    lambda_c: float | None = None,
     lambda_l2: float = LAMBDA_L2,
     n_restarts: int = 10,
     solver: str = "newton",
@@ -114,43 +121,79 @@ def train_signatures(
 ) -> Training:
     """Learn `k` signatures that tell the classes apart, and the predictors that use them.
 
-    Args:
-        counts: Samples by channels. Frequencies will do, but allow no resampling and no calibrated predictor.
-        labels: Indexed by sample: a table, or a Series of classes. Samples with no label are left out.
-        k: The number of signatures.
-        label_column: The column of classes. By default ``class``, or the only column.
-        group_column: A subclass, such as the knocked-out gene.
-        source_column: For rows that are already resamples, the real sample behind each; by default ``source_sample``.
-        augment: Resample each class up to this many profiles; 0 for none. By default, small or uneven classes are
-            brought to 300 or to the largest one's size.
-        lambda_c: The weight of classification against reconstruction; 0 is plain NMF.
-        lambda_l2: The penalty on the classifier's weights, for each 1,000 profiles.
-        n_restarts: Random starts, which are clustered and averaged.
-        solver: ``newton``, or ``mu`` for the paper's multiplicative updates.
-        assay: What the samples were sequenced with: ``genome`` or ``exome``.
-        seed: For the starts and the resampling.
+    Parameters
+    ----------
+    counts : DataFrame, or a list or dict of them
+        Samples by channels. Several catalogues, such as substitutions, doublets and indels, are joined by sample.
+        Frequencies will do, but allow no resampling and no calibrated predictor.
+    labels : DataFrame or Series
+        Indexed by sample. Samples with no label are left out.
+    k : int
+        The number of signatures.
+    label_column, group_column, source_column : str, optional
+        As for `label_counts`.
+    augment : int, optional
+        Resample each class up to this many profiles; 0 for none. By default, small or uneven classes are brought to
+        300 or to the largest one's size.
+    lambda_c : float, optional
+        The weight of classification against reconstruction; 0 is plain NMF. By default 0.1, lowered until the
+        restarts agree.
+    lambda_l2 : float
+        The penalty on the classifier's weights, for each 1,000 profiles.
+    n_restarts : int
+        Random starts, which are clustered and averaged.
+    solver : {"newton", "mu"}
+        The second is the paper's multiplicative updates.
+    assay : {"genome", "exome"}
+        What the samples were sequenced with.
+    seed : int
+        For the starts and the resampling.
+
+    Returns
+    -------
+    Training
     """
     data = label_counts(
         counts, labels, label_column=label_column, group_column=group_column, source_column=source_column
     )
-    return train_labelled(data, Settings(k, lambda_c, lambda_l2, n_restarts, solver), augment, assay, seed)
+    settings = Settings(k, LAMBDA_C if lambda_c is None else lambda_c, lambda_l2, n_restarts, solver)
+    return train_labelled(data, settings, augment, assay, seed, adapt=lambda_c is None and solver == "newton")
 
 
-def train_labelled(data: LabelledCounts, settings: Settings, augment: int | None, assay: str, seed: int) -> Training:
-    """`train_signatures` for samples that are already joined to their labels, with its warnings."""
+def train_labelled(
+    data: LabelledCounts, settings: Settings, augment: int | None, assay: str, seed: int, *, adapt: bool = False
+) -> Training:
+    """`train_signatures` for samples that are already joined to their labels. `adapt` lets `lambda_c` fall."""
     check_assay(assay)
     check_settings(settings, data)
     size = default_size(data) if augment is None else augment
     plan_fits("Training", data, size, [settings])
-    training = fit_model(data, settings, size, assay, seed)
+    resampled = oversample(data, size, seed)
+    fit, settings = fit_signatures(resampled, settings, seed, adapt=adapt)
+    training = build_model(data, resampled, fit, settings, size, assay, seed)
     if not data.are_counts:
         log.warning("The table holds frequencies, so nothing was resampled and probabilities cannot be calibrated.")
     if unstable := list(training.stabilities.index[training.stabilities < UNSTABLE]):
-        log.warning("The restarts disagree on %s. Try another k or a smaller lambda_c.", examples(unstable))
+        remedy = "" if adapt else f", or a smaller {option('--lambda-c')}"
+        log.warning("The restarts disagree on %s. Try another %s%s.", examples(unstable), option("-k"), remedy)
     sizes = data.labels.groupby("class")["source"].nunique()
     if single := list(sizes.index[sizes == 1]):
         log.warning("Only one real sample stands for %s, so its calls cannot be checked.", examples(single))
     return training
+
+
+def fit_signatures(
+    resampled: LabelledCounts, settings: Settings, seed: int, *, adapt: bool
+) -> tuple[SupervisedFit, Settings]:
+    """The most stable fit, and the settings that gave it."""
+    lambdas = LAMBDA_C_LADDER if adapt else (settings.lambda_c,)
+    fit, used = fit_stably(shares(resampled.counts), resampled.targets, settings, lambdas, seed)
+    if used.lambda_c != settings.lambda_c:
+        log.info(
+            "The restarts disagreed with the labels weighted at %g, so %s is %g.",
+            *(settings.lambda_c, option("--lambda-c"), used.lambda_c),
+        )
+    return fit, used
 
 
 def check_settings(settings: Settings, data: LabelledCounts) -> None:
@@ -161,9 +204,9 @@ def check_settings(settings: Settings, data: LabelledCounts) -> None:
             f"k is {settings.k}, but {len(data):,} labelled samples with {data.counts.shape[1]:,} channels support "
             f"from 1 to {most:,} signatures. Give a k in that range."
         )
-    for name, value in (("lambda_c", settings.lambda_c), ("lambda_l2", settings.lambda_l2)):
+    for name, value in (("--lambda-c", settings.lambda_c), ("--lambda-l2", settings.lambda_l2)):
         if not (math.isfinite(value) and 0 <= value <= 1e6):
-            raise InputError(f"{name} is {value}. Give a number from 0 to 1,000,000.")
+            raise InputError(f"{option(name)} is {value}. Give a number from 0 to 1,000,000.")
     if settings.restarts < 1:
         raise InputError(f"The number of restarts is {settings.restarts}. Give 1 or more.")
     if settings.solver not in MAX_ITER:
@@ -184,14 +227,20 @@ def plan_fits(label: str, data: LabelledCounts, size: int, fits: list[Settings])
     plan(label, seconds=3e-10 * rows * steps, memory=64 * rows * (channels + classes))
 
 
-def fit_model(data: LabelledCounts, settings: Settings, size: int, assay: str, seed: int) -> Training:
-    """Oversample to `size`, fit, name the signatures and calibrate. The settings are taken as checked."""
-    resampled = oversample(data, size, seed)
-    fit = fit_supervised(shares(resampled.counts), resampled.targets, settings, seed)
+def build_model(
+    data: LabelledCounts,
+    resampled: LabelledCounts,
+    fit: SupervisedFit,
+    settings: Settings,
+    size: int,
+    assay: str,
+    seed: int,
+) -> Training:
+    """Name the signatures that were fitted to the samples once oversampled to `size`, and calibrate the predictor."""
     real = data.sources()
     found = pd.DataFrame(shares(nnls(fit.signatures, real.counts)), real.labels.index)
-    meanings = _meanings(found.groupby([real.labels["class"], real.labels["group"]]).mean())
-    order, names = meanings.index.to_numpy(), pd.Index(_names(meanings), name="signature")
+    meanings = find_meanings(found.groupby([real.labels["class"], real.labels["group"]]).mean())
+    order, names = meanings.index.to_numpy(), pd.Index(name_signatures(meanings), name="signature")
     signatures = fit.signatures[order]
     burdens = real.counts.sum(axis=1).groupby(real.labels["class"]).median()
     model = SignatureModel(
@@ -214,39 +263,3 @@ def fit_model(data: LabelledCounts, settings: Settings, size: int, assay: str, s
         losses=fit.losses,
         settings=settings,
     )
-
-
-def _meanings(by_group: pd.DataFrame) -> pd.DataFrame:
-    """What each signature stands for, from the mean shares of (class, group) rows, in the order to show them.
-
-    A signature stands for the class that uses it clearly most, or failing that for the class of such a group. It
-    stands for that class's leading group alone if the class has other signatures.
-    """
-    rows = {}
-    for position, share in by_group.items():
-        label = _clear_leader(share.groupby("class").mean()) or _clear_leader(share.groupby("class").max())
-        group = share[label].idxmax() if label and len(share[label]) > 1 else ""
-        rows[position] = (not label, label, "" if group == label else group, -share.max())
-    table = pd.DataFrame.from_dict(rows, orient="index", columns=["shared", "class", "group", "rank"])
-    table["group"] = table["group"].where(table["class"].duplicated(keep=False), "")
-    return table.sort_values(list(table.columns))[["class", "group"]]
-
-
-def _clear_leader(by_class: pd.Series) -> str:
-    ranked = by_class.sort_values(ascending=False)
-    return str(ranked.index[0]) if ranked.iloc[0] > _SHARED_RATIO * ranked.iloc[1:].max() else ""
-
-
-def _names(meanings: pd.DataFrame) -> list[str]:
-    """``MMRd``, ``BERd-OGG1`` or ``Shared``, with numbers where those would repeat."""
-    stems = ["-".join(filter(None, parts)) or "Shared" for parts in meanings.to_numpy().tolist()]
-    taken = {"sample", "MutationType", *(stem for stem in stems if stems.count(stem) > 1)}
-    names = []
-    for stem in stems:
-        name, number = stem, 0
-        while name in taken or (number and name in stems):
-            number += 1
-            name = f"{stem}-{number}"
-        taken.add(name)
-        names.append(name)
-    return names

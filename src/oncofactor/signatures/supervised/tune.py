@@ -15,6 +15,7 @@ from oncofactor.notes import noted
 from oncofactor.results import Result
 from oncofactor.runtime.runner import run_fits, spawn_seeds
 from oncofactor.signatures.assay import check_assay
+from oncofactor.signatures.supervised.joining import SeveralCatalogues
 from oncofactor.signatures.supervised.labelled import LabelledCounts, label_counts
 from oncofactor.signatures.supervised.sampling import assign_folds, default_size, oversample
 from oncofactor.signatures.supervised.train import Training, check_settings, plan_fits, train_labelled
@@ -46,13 +47,18 @@ class _Score(NamedTuple):
 class Tuning(Result, report="tuning_report"):
     """The grid's scores and the final model.
 
-    Attributes:
-        grid: For each setting, the mean over folds of ``accuracy`` (classes weigh equally), ``stability`` and
-            ``reconstruction_error`` (the root mean square distance of a held-out profile from its reconstruction),
-            whether it is on its k's ``pareto`` front, and whether it was ``chosen``.
-        folds: The same scores for each fold.
-        by_k: For each k, the median scores, and whether it is ``stable`` and ``chosen``.
-        training: The chosen setting, trained on every sample.
+    Attributes
+    ----------
+    grid : DataFrame
+        For each setting, the mean over folds of ``accuracy`` (classes weigh equally), ``stability`` and
+        ``reconstruction_error`` (the root mean square distance of a held-out profile from its reconstruction),
+        whether it is on its k's ``pareto`` front, and whether it was ``chosen``.
+    folds : DataFrame
+        The same scores for each fold.
+    by_k : DataFrame
+        For each k, the median scores, and whether it is ``stable`` and ``chosen``.
+    training : Training
+        The chosen setting, trained on every sample.
     """
 
     grid: pd.DataFrame
@@ -85,16 +91,16 @@ class Tuning(Result, report="tuning_report"):
         found = self.headline()
         ties = f" Nearly as good: k = {', '.join(map(str, self.near_ties))}." if self.near_ties else ""
         return (
-            f"Chose k = {found['k']}, the smallest stable k that is within {ACCURACY_TOLERANCE} of the best accuracy "
-            f"among them, with lambda_c = {found['lambda_c']:g} and lambda_l2 = {found['lambda_l2']:g}. The paper's "
-            f"predictor has a cross-validated accuracy of {found['cv_accuracy']:.3f} there.{ties}\n"
+            f"Chose k = {found['k']}, the fewest signatures that are both stable and accurate, with lambda_c = "
+            f"{found['lambda_c']:g} and lambda_l2 = {found['lambda_l2']:g}. The paper's predictor is then right for "
+            f"{found['cv_accuracy']:.1%} of held-out samples.{ties}\n"
             f"{self.training.describe()}"
         )
 
 
 @noted
 def tune_signatures(
-    counts: pd.DataFrame,
+    counts: SeveralCatalogues,
     labels: pd.DataFrame | pd.Series,
     ks: Iterable[int],
     *,
@@ -111,7 +117,19 @@ def tune_signatures(
 ) -> Tuning:
     """Cross-validate every combination of `ks`, `lambda_c` and `lambda_l2`, and train the best on all samples.
 
-    Folds spread each group's replicates, and are oversampled apart. The other arguments are `train_signatures`'s.
+    Folds spread each group's replicates, and are oversampled apart.
+
+    Parameters
+    ----------
+    ks, lambda_c, lambda_l2 : iterable of numbers
+        The values to try.
+    n_folds : int
+    counts, labels, label_column, group_column, source_column, augment, n_restarts, assay, seed
+        As for `train_signatures`.
+
+    Returns
+    -------
+    Tuning
     """
     data = label_counts(
         counts, labels, label_column=label_column, group_column=group_column, source_column=source_column

@@ -26,11 +26,12 @@ MAX_ITER = {"newton": 1000, "mu": 15_000}
 _PROFILES_PER_UNIT = 1000
 # Separable classes have no finite best weights without some penalty.
 _SMALLEST_RIDGE = 1e-8
+_ITERATIONS_WITH_SPARE = 8
 
 
 @dataclass(frozen=True)
 class Settings:
-    """What to fit, and how. ``max_iter=None`` is the solver's own limit."""
+    """What to fit, and how. ``max_iter=None`` is the solver's own limit; a start has `spare` signatures to shed."""
 
     k: int
     lambda_c: float = LAMBDA_C
@@ -39,6 +40,7 @@ class Settings:
     solver: str = "newton"
     max_iter: int | None = None
     tol: float = 1e-6
+    spare: int = 0
 
 
 class Restart(NamedTuple):
@@ -119,20 +121,37 @@ def fit_restart(data: tuple[Floats, Floats, Settings], seed: int) -> Restart:
     """Fit ``(profiles, targets, settings)`` from one random start, which both solvers share."""
     profiles, targets, settings = data
     rng = np.random.default_rng(seed)
-    signatures = shares(rng.random((settings.k, profiles.shape[1])))
-    exposures = shares(rng.random((len(profiles), settings.k)))
-    weights = np.zeros((settings.k, targets.shape[1]))
+    k = settings.k + settings.spare
+    signatures = shares(rng.random((k, profiles.shape[1])))
+    exposures = shares(rng.random((len(profiles), k)))
+    weights: Floats = np.zeros((k, targets.shape[1]))
     lambda_c, ridge = float(settings.lambda_c), _ridge(settings.lambda_l2, len(profiles))
     iterations = int(settings.max_iter or MAX_ITER[settings.solver])
     if settings.solver == "mu":
         multiplicative_updates(profiles, targets, signatures, exposures, weights, lambda_c, ridge, iterations)
     else:
-        exposures, weights = np.asfortranarray(exposures), np.asfortranarray(weights)
-        arrays = _samples_last(profiles), _samples_last(targets), signatures, exposures.T, weights.T
-        iterations = descend(*arrays, lambda_c, ridge, iterations, float(settings.tol))
+        given, limit = (_samples_last(profiles), _samples_last(targets)), iterations
+        for spare in range(settings.spare, -1, -1):
+            exposures, weights = np.asfortranarray(exposures), np.asfortranarray(weights)
+            most = _ITERATIONS_WITH_SPARE * spare or limit
+            iterations = descend(*given, signatures, exposures.T, weights.T, lambda_c, ridge, most, float(settings.tol))
+            if spare:
+                signatures, exposures, weights = _shed_signature(signatures, exposures, weights)
     return Restart(
         signatures, objective(profiles, targets, signatures, exposures, weights, lambda_c, ridge), iterations
     )
+
+
+def _shed_signature(signatures: Floats, exposures: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Drop the signature that the others replace with the least error, and give them its exposures."""
+    others = ~np.eye(len(signatures), dtype=bool)
+    mixtures = [shares(nnls(signatures[kept], signatures[~kept])) for kept in others]
+    errors = [
+        ((signatures[~kept] - mix @ signatures[kept]) ** 2).sum() for kept, mix in zip(others, mixtures, strict=True)
+    ]
+    least = int(np.argmin(errors * (exposures**2).sum(axis=0)))
+    kept = others[least]
+    return signatures[kept], exposures[:, kept] + exposures[:, ~kept] * mixtures[least], weights[kept]
 
 
 def objective(
