@@ -36,6 +36,7 @@ COMMANDS = {
     "assign": "signatures assign counts.tsv --reference train/signatures.tsv",
     "compare": "signatures compare extract/signatures.tsv --reference train/signatures.tsv",
     "associate": "signatures associate predict/exposures.tsv --genes status.tsv",
+    "groups": "signatures groups predict/exposures.tsv --clinical labels.tsv --by class",
     "pathways": "biomarkers pathways fit --sets pathways.gmt",
     "regulators": "biomarkers regulators fit --network regulons.tsv signalling.tsv --depth 2",
     "correlate": f"biomarkers correlate {PATIENTS} --genes TF01{HOSTILE} --with TF02{HOSTILE}",

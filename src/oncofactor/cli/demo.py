@@ -83,6 +83,7 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     from oncofactor.io.tables.writing import write_table
     from oncofactor.io.variants.simulated import write_simulated_calls
     from oncofactor.signatures.channels import mutation_type_table
+    from oncofactor.signatures.exposures.simulation import simulate_cohort
     from oncofactor.signatures.simulation import simulate_classes
     from oncofactor.signatures.structure.simulation import simulate_rearrangements, simulate_segments
     from oncofactor.signatures.tumours.simulation import simulate_exomes, simulate_panel
@@ -100,6 +101,8 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     write_table(mutation_type_table(simulate_exomes(seed=seed)), folder / "exome_counts.tsv")
     for table, name in zip(simulate_panel(seed=seed), ("panel.maf", "panel.bed"), strict=True):
         write_table(table, folder / name)
+    for name, table in simulate_cohort(seed=seed).items():
+        write_table(table, folder / f"tumour_{name}.tsv")
     return study.regulator, screen.labels.loc[held_out, "class"]
 
 

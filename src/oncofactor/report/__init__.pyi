@@ -21,9 +21,10 @@ from .signatures.comparison import comparison_report as comparison_report
 from .signatures.counts import count_report as count_report
 from .signatures.fitting import assignment_report as assignment_report
 from .signatures.fitting import extraction_report as extraction_report
+from .signatures.groups import groups_report as groups_report
+from .signatures.predictions import prediction_report as prediction_report
 from .signatures.spectra import exposures_figure as exposures_figure
 from .signatures.spectra import spectra_figure as spectra_figure
-from .signatures.supervised import prediction_report as prediction_report
 from .signatures.supervised import training_report as training_report
 from .signatures.tumours import tumour_model_report as tumour_model_report
 from .signatures.tumours import tumour_report as tumour_report

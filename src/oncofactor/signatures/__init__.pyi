@@ -2,6 +2,9 @@ from .assay import correct_signatures as correct_signatures
 from .channels import check_catalogue as check_catalogue
 from .exposures.association import AssociationResult as AssociationResult
 from .exposures.association import associate_exposures as associate_exposures
+from .exposures.groups import GroupComparison as GroupComparison
+from .exposures.groups import compare_groups as compare_groups
+from .exposures.simulation import simulate_cohort as simulate_cohort
 from .fitting.assign import Assignment as Assignment
 from .fitting.assign import assign_signatures as assign_signatures
 from .fitting.compare import Comparison as Comparison
