@@ -67,6 +67,12 @@ def cases(size, scratch):
         ["signatures", "extract", counts, "-k", "10..13", "--restarts", 10],
         lambda: extract_signatures(tumours, range(10, 14), n_restarts=10),
     )
+    yield Case(
+        "signatures extract, no k",
+        f"{n:,} tumours, decomposed into COSMIC",
+        ["signatures", "extract", counts, "--reference", COSMIC],
+        lambda: extract_signatures(tumours, reference=cosmic),
+    )
     signatures = invent_signatures({"small": 5, "usual": 20, "large": 200}[size])
     yield Case(
         "signatures compare",

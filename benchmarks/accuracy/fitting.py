@@ -1,7 +1,8 @@
 """Quality of `signatures assign` and `extract`: `python -m benchmarks.accuracy.fitting [PART...]`.
 
-The parts are attribution, simulated, real, calibration, recovery and cohorts; all run by default. SigProfilerAssignment
-is shown beside `assign` if it is installed. Times are CPU seconds on one thread, after compilation.
+The parts are attribution, simulated, real, exomes, spiked, calibration, synthetic, recovery and cohorts; all run by
+default. Real tumours are those that benchmarks.learn_priors holds out. SigProfilerAssignment is shown beside `assign`
+on simulations if it is installed. Times are CPU seconds on one thread, after compilation.
 """
 
 import logging
@@ -15,11 +16,15 @@ import pandas as pd
 from benchmarks.extract_peer import COMMON, COSMIC, planted_cohort, recovered
 from benchmarks.fitting import PCAWG, sigprofiler_assignment
 from benchmarks.harness import DATA
+from benchmarks.learn_priors import cosmic as cosmic_signatures
+from benchmarks.learn_priors import genomics_england, held_out, pcawg
 from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
 from oncofactor.runtime.runner import execution, single_threaded_blas
 from oncofactor.signatures.fitting.assign import assign_signatures
+from oncofactor.signatures.fitting.causes import SUNLIGHT, TOBACCO, proposed_causes
 from oncofactor.signatures.fitting.compare import compare_signatures
 from oncofactor.signatures.fitting.extract import extract_signatures
+from oncofactor.signatures.fitting.sequencing import guess_assays
 from oncofactor.signatures.simulation import simulate_tumours
 
 FOLDER = DATA / "signatures"
@@ -98,30 +103,65 @@ def simulated():
 
 def real():
     """Real genomes have no known exposures, but some signatures are known to be absent or present."""
-    cosmic, genomes = read_signatures(COSMIC), read_catalogue(PCAWG).iloc[4::40]
-    tissue = read_table("wgs/pcawg_samples.tsv").loc[genomes.index, "cancer_type"]
-    unlikely = pd.DataFrame(False, genomes.index, cosmic.index)
-    for numbers, where in {
-        "7a 7b 7c 7d 38": ~tissue.str.contains("Skin|Head"),
-        "9 84 85": ~tissue.str.contains("Lymph"),
-        "4": ~tissue.str.contains("Lung|Head|Liver|Biliary"),
-        "6 10a 10b 10c 10d 14 15 20 21 26 44": genomes.sum(axis=1) < 15_000,
-        "11 25 32 42 86 87 90 27 43 " + " ".join(map(str, range(45, 61))): True,  # Rare exposures, and artefacts.
-    }.items():
-        for number in numbers.split():
-            unlikely[f"SBS{number}"] = where
-    labels = read_table("wgs/breast560_samples.tsv")["hrd_label"].dropna()
-    labels = labels.groupby(labels).head(20)
-    breast = read_catalogue(FOLDER / "wgs/breast560_sbs96.tsv.gz").loc[labels.index]
-    for tool, run in TOOLS.items():
-        present = run(pd.concat([genomes, breast]), cosmic) > 0
-        sbs3 = present.loc[labels.index, "SBS3"].groupby(labels).sum()
-        present = present.loc[genomes.index]
+    (genomes, samples), (more, others) = pcawg(reporting=True), genomics_england(reporting=True)
+    others = others[::3]
+    deficient = samples["chord_status"].map({"HR_deficient": 1.0, "HR_proficient": 0.0})
+    for version in ("3.2", "3.6"):
+        reference = cosmic_signatures(version)
+        for name, tissue in (("no tissue", None), ("with tissue", samples["tissue"])):
+            result = assign_signatures(genomes, reference, tissue=tissue)
+            present, stated = result.exposures > 0, result.probabilities["SBS3"]
+            sbs3 = present["SBS3"].groupby(deficient).agg(["sum", "size", "mean"])
+            bins = deficient.groupby(pd.cut(stated, [-1, 0.1, 0.5, 0.9, 1]), observed=False).agg(["mean", "count"])
+            print(
+                f"PCAWG, COSMIC v{version}, {name}: {present.sum(axis=1).mean():.1f} signatures each; SBS3 in "
+                f"{sbs3.at[1, 'mean']:.1%} of {sbs3.at[1, 'size']} deficient and "
+                f"{sbs3.at[0, 'mean']:.1%} of {sbs3.at[0, 'size']} proficient; {out_of_place(present, samples)}\n"
+                "  deficient at a probability <0.1, <0.5, <0.9, above: "
+                + ", ".join(f"{share:.0%} of {n}" for share, n in bins.itertuples(index=False))
+            )
+        present = assign_signatures(more.loc[others.index], reference).exposures > 0
+        print(f"Genomics England, COSMIC v{version}: {out_of_place(present, others)}")
+
+
+def out_of_place(present, samples):
+    foreign = proposed_causes(present.columns)["group"].isin([SUNLIGHT, TOBACCO])
+    sheltered = present.loc[~samples["tissue"].isin(["skin", "head", "lung", "liver"]), foreign]
+    best_known = sheltered.filter(regex="^SBS(4|7[a-d])$")
+    return (
+        f"sunlight or tobacco in {sheltered.any(axis=1).mean():.1%} of {len(sheltered):,} sheltered tumours "
+        f"(SBS4 or SBS7 in {best_known.any(axis=1).mean():.1%})"
+    )
+
+
+def exomes():
+    """TCGA's exomes, with no assay given."""
+    counts = read_catalogue(DATA / "tumours/cn/tcga_exome_sbs96.tsv.gz")
+    counts = counts[held_out(counts.index) & counts.any(axis=1)]
+    lung = read_table("../tumours/cn/tcga_samples.tsv.gz")["cohort"].reindex(counts.index).isin(["LUAD", "LUSC"])
+    for version in ("3.2", "3.6"):
+        result = assign_signatures(counts, cosmic_signatures(version))
+        sunlit = result.exposures.loc[lung, proposed_causes(result.exposures)["group"] == SUNLIGHT].any(axis=1)
         print(
-            f"{tool}: {present.sum(axis=1).mean():.1f} signatures in each of {len(genomes)} PCAWG genomes, "
-            f"{(present & unlikely).sum(axis=1).mean():.2f} of them unlikely; "
-            f"SBS3 in {sbs3['HRd']} of 20 BRCA-null and {sbs3['Control']} of 20 control breast genomes"
+            f"COSMIC v{version}: fitted as {result.headline()['assays']}; SBS1 missing from "
+            f"{(result.exposures['SBS1'] == 0).mean():.1%}; sunlight in {sunlit.mean():.1%} of {lung.sum()} in lung"
         )
+    for name, table in (("exome", counts[::20]), ("genome", pcawg(reporting=True)[0][::7])):
+        alone = [guess_assays(table.loc[[sample]], result.signatures, "genome").item() for sample in table.index]
+        print(f"{name}s given one at a time: {np.mean(np.array(alone) == name):.1%} of {len(alone)} are told rightly")
+
+
+def spiked():
+    """The price of caution: how often a signature that is added to a real genome is found."""
+    reference, (genomes, samples) = cosmic_signatures("3.6"), pcawg(reporting=True)
+    names = np.repeat([f"SBS{n}" for n in "2 4 7a 8 9 10a 11 17b 18 24 30 31 32 35 36 44 45 88".split()], 20)  # noqa: SIM905
+    usual = genomes.sum(axis=1).between(1500, 15_000) & ~samples["tissue"].isin(["skin", "head", "lung", "liver"])
+    genomes = genomes[usual].sample(len(names), random_state=0)
+    for share in (0.05, 0.1, 0.2):
+        means = reference.loc[names].to_numpy() * genomes.to_numpy().sum(axis=1, keepdims=True) * share / (1 - share)
+        exposures = assign_signatures(genomes + np.random.default_rng(0).poisson(means), reference).exposures
+        found = exposures.to_numpy()[np.arange(len(names)), reference.index.get_indexer(names)] > 0
+        print(f"as {share:.0%} of the mutations: found in {found.mean():.0%}")
 
 
 def calibration():
@@ -148,13 +188,25 @@ def calibration():
         )
 
 
+def synthetic():
+    """The published benchmark cohorts, with no k given. Only pancreas and random15 guided the design."""
+    totals = np.zeros(3, int)
+    for name in ("pancreas", "random15", "kidney_ovary", "random25", "indels"):
+        planted = read_signatures(FOLDER / f"synthetic/{name}_signatures.tsv.gz")
+        result, seconds = cpu_timed(extract_signatures, read_catalogue(FOLDER / f"synthetic/{name}_counts.tsv.gz"))
+        hits = recovered(result.signatures, planted)
+        totals += hits, len(planted), result.k - hits
+        print(f"{name}: {hits} of {len(planted)} found, {result.k - hits} false, {seconds:.0f} s", flush=True)
+    print("in all: {} of {} found, {} false".format(*totals))
+
+
 def recovery():
     cosmic = read_signatures(COSMIC)
     for mutations, dispersion in ((5000, 0), (500, 0), (5000, 0.02)):
         planted = found = hits = exact = 0
         for k in range(5, 13):
             cohort = planted_cohort(cosmic, k, seed=200 + k, mutations=mutations, dispersion=dispersion)
-            result = extract_signatures(cohort.counts, range(k - 2, k + 3))
+            result = extract_signatures(cohort.counts)
             planted, found, exact = planted + k, found + result.k, exact + (result.k == k)
             hits += recovered(result.signatures, cohort.signatures)
         print(
@@ -167,13 +219,14 @@ def cohorts():
     cosmic = read_signatures(COSMIC)
     breast = extract_signatures(read_catalogue(FOLDER / "layouts/sigprofiler_21BRCA.SBS96.all"))
     print(compare_signatures(breast.signatures, cosmic).matches.round(3).to_string())
-    pcawg, seconds = cpu_timed(extract_signatures, read_catalogue(PCAWG), 20)
-    print(f"PCAWG, k=20, 20 restarts: {seconds:.0f} s. {pcawg}\n{compare_signatures(pcawg.signatures, cosmic)}")
+    genomes, seconds = cpu_timed(extract_signatures, read_catalogue(PCAWG))
+    print(f"PCAWG, no k: {seconds:.0f} s. {genomes}\n{compare_signatures(genomes.signatures, cosmic)}")
 
 
 def main():
     logging.disable(logging.WARNING)
-    parts = {part.__name__: part for part in (attribution, simulated, real, calibration, recovery, cohorts)}
+    every = (attribution, simulated, real, exomes, spiked, calibration, synthetic, recovery, cohorts)
+    parts = {part.__name__: part for part in every}
     with execution(threads=1), single_threaded_blas:
         extract_signatures(simulate_tumours(2, 10).counts, 2)
         for name in sys.argv[1:] or parts:

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from oncofactor.io.tables.writing import write_table
-from oncofactor.signatures.channels import SBS96, mutation_type_table
+from oncofactor.signatures import assign_signatures, extract_signatures
+from oncofactor.signatures.channels import CHANNEL_SETS, SBS96, mutation_type_table
 from oncofactor.signatures.simulation import invent_signatures, simulate_tumours
 
 
@@ -78,3 +79,33 @@ def test_reports_on_custom_channels_and_awkward_names(run, tmp_path, scale):
         results.append(run("signatures", "compare", reference, "--reference", reference))
     for result in results:
         assert "<b>x" not in (result.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_variant_files_give_each_mutation_its_probabilities(run, data, cosmic, tmp_path):
+    maf = data / "signatures/variants/context/TCGA_LUSC_gdc.maf.gz"
+    counted = run("signatures", "count", maf, "--no-report")
+    samples = counted.table("sbs96").columns[1:]
+    write_table(pd.DataFrame({"sample": samples, "tissue": "LUSC"}), tissues := tmp_path / "tissues.tsv")
+    options = ["--reference", cosmic, "--no-report"]
+    direct = run("signatures", "assign", maf, *options, "--tissues", tissues)
+    from_table = run(
+        "signatures", "assign", counted.folder / "sbs96.tsv", *options, "--tissue", "lung", "--assay", "WXS"
+    )
+    pd.testing.assert_frame_equal(direct.table("exposures"), from_table.table("exposures"))
+    mutations = direct.table("mutations")
+    assert len(mutations) == direct.table("fit")["n_mutations"].sum()
+    tobacco = mutations.groupby(mutations["channel"].str[2:5])["SBS4"].mean()
+    assert tobacco["C>A"] > 3 * tobacco["C>T"]
+    extracted = run("signatures", "extract", maf, "--restarts", 3, *options)
+    assert len(extracted.table("mutations")) == len(mutations)
+    assert extracted.table("decomposed_exposures", index_col=0).to_numpy().sum() == pytest.approx(len(mutations), abs=1)
+
+
+@pytest.mark.parametrize("kind", ["CN48", "SV32"])
+def test_structural_catalogues_and_their_pages(kind):
+    counts, signatures, _ = simulate_tumours(invent_signatures(3, CHANNEL_SETS[kind]), 40, mutations=200)
+    assigned = assign_signatures(counts, signatures, assay="exome", tissue="ovary", intervals=True)
+    pd.testing.assert_frame_equal(assigned.exposures, assign_signatures(counts, signatures).exposures)
+    extracted = extract_signatures({kind: counts}, reference=signatures, n_restarts=4)
+    assert extracted.k == 3 and not extracted.headline()["new"]
+    assert [result.report().unexplained() for result in (assigned, extracted, extracted.comparison)] == [[]] * 3

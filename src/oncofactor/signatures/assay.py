@@ -89,7 +89,16 @@ def opportunity_ratios(channels: Iterable[object]) -> Floats:
 def correct_signatures(signatures: pd.DataFrame, assay: str, *, source: str = "genome") -> pd.DataFrame:
     """Signatures by channels, learnt from `source`, as they would look in `assay`.
 
-    Each signature keeps its sum. With `assay` equal to `source` nothing changes.
+    Parameters
+    ----------
+    signatures : DataFrame
+        Each keeps its sum.
+    assay, source : str
+        ``genome`` or ``exome``. If they are the same, nothing changes.
+
+    Returns
+    -------
+    DataFrame
     """
     assay, source = check_assay(assay), check_assay(source)
     if assay == source:

@@ -15,7 +15,15 @@ _CLASSES = {"Control": 8, "MMRd": 16, "HRd": 8, "BERd": 8}
 
 
 class SimulatedTumours(NamedTuple):
-    """Counts (samples, channels), the signatures (k, channels) and the expected mutations from each (samples, k)."""
+    """A cohort with a known answer.
+
+    Attributes
+    ----------
+    counts, signatures : DataFrame
+        Samples, and signatures, by channels.
+    exposures : DataFrame
+        Samples by signatures: the mutations expected from each.
+    """
 
     counts: pd.DataFrame
     signatures: pd.DataFrame
@@ -23,7 +31,15 @@ class SimulatedTumours(NamedTuple):
 
 
 class SimulatedClasses(NamedTuple):
-    """As `SimulatedTumours`, with each sample's `class` and `gene`."""
+    """A screen with a known answer.
+
+    Attributes
+    ----------
+    counts, signatures, exposures : DataFrame
+        As in `SimulatedTumours`.
+    labels : DataFrame
+        Each sample's `class` and `gene`.
+    """
 
     counts: pd.DataFrame
     labels: pd.DataFrame
@@ -35,6 +51,19 @@ def invent_signatures(n_signatures: int, channels: Sequence[str] = SBS96, *, see
     """Invent (n_signatures, channels) spectra that sum to 1. Every fourth is flat and the rest have peaks.
 
     Each is the one of several draws that is least like those before it.
+
+    Parameters
+    ----------
+    n_signatures : int
+        How many.
+    channels : sequence of str
+        By default SBS96.
+    seed : int
+        Sets every draw.
+
+    Returns
+    -------
+    DataFrame
     """
     if n_signatures < 1:
         raise InputError(f"Cannot invent {n_signatures} signatures. Ask for 1 or more.")
@@ -63,14 +92,26 @@ def simulate_tumours(
 ) -> SimulatedTumours:
     """Draw tumours that each mix some of the signatures, in log-normal proportions.
 
-    Args:
-        signatures: A (k, channels) table, or how many SBS96 signatures to invent.
-        n_tumours: The size of the cohort.
-        mutations: The median of the tumours' expected totals.
-        burden_spread: The standard deviation of the log totals; 0 makes them equal.
-        prevalence: The chance that a signature is active in a tumour, for all or for each. Every tumour has one.
-        dispersion: A channel of mean m has variance m + dispersion * m**2; 0 is plain Poisson noise.
-        seed: Sets every draw.
+    Parameters
+    ----------
+    signatures
+        A (k, channels) table, or how many SBS96 signatures to invent.
+    n_tumours
+        The size of the cohort.
+    mutations
+        The median of the tumours' expected totals.
+    burden_spread
+        The standard deviation of the log totals; 0 makes them equal.
+    prevalence
+        The chance that a signature is active in a tumour, for all or for each. Every tumour has one.
+    dispersion
+        A channel of mean m has variance m + dispersion * m**2; 0 is plain Poisson noise.
+    seed
+        Sets every draw.
+
+    Returns
+    -------
+    SimulatedTumours
     """
     if isinstance(signatures, int):
         signatures = invent_signatures(signatures, seed=seed)
@@ -99,14 +140,26 @@ def simulate_classes(
 ) -> SimulatedClasses:
     """Draw a knockout screen: every sample has one background signature, and each class but the first adds its own.
 
-    Args:
-        classes: The number of samples in each class, controls first. Signatures are named after the classes.
-        channels: The channels of the invented signatures.
-        mutations: The median number of background mutations.
-        effect: The median of the mutations that a class adds, as a multiple of the background. It varies by gene.
-        replicates: The samples that share a gene.
-        dispersion: As in `simulate_tumours`.
-        seed: Sets every draw.
+    Parameters
+    ----------
+    classes
+        The number of samples in each class, controls first. Signatures are named after the classes.
+    channels
+        The channels of the invented signatures.
+    mutations
+        The median number of background mutations.
+    effect
+        The median of the mutations that a class adds, as a multiple of the background. It varies by gene.
+    replicates
+        The samples that share a gene.
+    dispersion
+        As in `simulate_tumours`.
+    seed
+        Sets every draw.
+
+    Returns
+    -------
+    SimulatedClasses
     """
     signatures = invent_signatures(len(classes), channels, seed=seed).set_axis(pd.Index(classes, name="signature"))
     labels = pd.DataFrame(

@@ -3,12 +3,14 @@ import pandas as pd
 import pytest
 
 from benchmarks.accuracy.fitting import scores
+from benchmarks.learn_priors import pcawg
 from oncofactor.errors import InputError
 from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
 from oncofactor.runtime.runner import execution
 from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.channels import DBS78, ID83, SBS96
 from oncofactor.signatures.fitting.assign import assign_signatures
+from oncofactor.signatures.fitting.tissues import find_tissue
 from oncofactor.signatures.simulation import invent_signatures, simulate_tumours
 
 
@@ -39,7 +41,7 @@ def test_the_attribution_benchmark(data):
         assign_signatures(counts[counts.index.str.startswith(cancer)], reference, only=names).exposures
         for cancer, names in pd.read_csv(folder / "candidates.tsv", sep="\t").itertuples(index=False)
     ]
-    assert np.mean([scores(exposures, truth) for exposures in found]) > 2.66
+    assert np.mean([scores(exposures, truth) for exposures in found]) > 2.76
 
 
 def test_batch_order_and_threads_change_nothing(cohort):
@@ -83,7 +85,7 @@ def test_exomes_and_genomes_in_one_run(cosmic):
     result = assign_signatures(counts, reference, assay={"g": "WGS", "e": "exome"})
     np.testing.assert_allclose(result.exposures, [truth, truth], rtol=0.01)
     assert result.headline()["assays"] == {"genome": 1, "exome": 1}
-    assert abs(assign_signatures(counts, reference).exposures.at["e", "SBS1"] - 4000) > 200
+    assert abs(assign_signatures(counts, reference, assay="genome").exposures.at["e", "SBS1"] - 4000) > 200
 
 
 def test_an_exome_reference_is_not_corrected_twice(data):
@@ -97,10 +99,10 @@ def test_an_exome_reference_is_not_corrected_twice(data):
 @pytest.mark.parametrize("name", ["SBS10a", "SBS31", "SBS44", "SBS88"])
 def test_a_rare_signature_is_still_found_in_the_whole_catalogue(cosmic, name):
     means = np.array([300, 1500, 1200]) @ cosmic.loc[["SBS1", "SBS5", name]]
-    counts = pd.DataFrame(np.random.default_rng(0).poisson(means, (10, 96)), columns=cosmic.columns)
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(means, (50, 96)), columns=cosmic.columns)
     active = (assign_signatures(counts, cosmic).exposures > 0).sum()
-    assert active[name] == 10
-    assert active.drop(["SBS1", "SBS5", name]).sum() <= 2
+    assert active[name] == 50
+    assert active.drop(["SBS1", "SBS5", name]).sum() <= 10
 
 
 def test_bad_input_is_refused_by_name(cohort):
@@ -114,6 +116,75 @@ def test_bad_input_is_refused_by_name(cohort):
         ((counts, signatures), {"only": ["planted01"], "exclude": ["Planted01"]}, "No signature"),
         ((counts, signatures), {"assay": {"Tumour01": "exome"}}, "Tumour02"),
         ((counts, signatures), {"assay": "panel"}, "genome or exome"),
+        ((counts, signatures), {"tissue": "moon"}, "no prior for the tissue 'moon'.*breast"),
+        ((counts, signatures), {"tissue": {"Nobody": "lung"}}, "No sample"),
+        ((counts, signatures), {"tissue": "lung", "flat_prior": True}, "one of the two"),
+        (({"ID83": counts}, signatures), {}, "SBS96 counts are needed"),
     ]:
         with pytest.raises(InputError, match=message):
             assign_signatures(*arguments, **options)
+
+
+def test_real_genomes_get_sbs3_where_recombination_fails(cosmic):
+    counts, samples = pcawg(reporting=True)
+    samples = samples[(samples["chord_status"] == "HR_deficient") | (np.arange(len(samples)) % 5 == 0)]
+    result = assign_signatures(counts.loc[samples.index], cosmic)
+    rates = (result.exposures["SBS3"] > 0).groupby(samples["chord_status"]).mean()
+    assert rates["HR_deficient"] > 0.75 and rates["HR_proficient"] < 0.07
+    assert result.headline()["assays"] == {"genome": len(samples)}
+    assert result.prevalence().loc["SBS31", ["cause", "group"]].tolist() == ["platinum drugs", "therapy"]
+
+
+def test_exomes_are_told_from_genomes(cosmic):
+    reference = cosmic.loc[["SBS1", "SBS2", "SBS4", "SBS5", "SBS7a", "SBS13", "SBS18", "SBS40"]]
+    options = {"prevalence": [1, 0.3, 0.3, 1, 0, 0.3, 0.3, 0.3], "mutations": 400}
+    genomes = simulate_tumours(reference, 25, **options).counts
+    exomes = simulate_tumours(correct_signatures(reference, "exome"), 25, **options, seed=1).counts.add_prefix(
+        "e", axis=0
+    )
+    assert set(assign_signatures(genomes, reference).fit["assay"]) == {"genome"}
+    told = assign_signatures(exomes, reference)
+    pd.testing.assert_frame_equal(told.exposures, assign_signatures(exomes, reference, assay="WES").exposures)
+    assert "look like exomes" in told.notes[0]
+    mixed = assign_signatures(pd.concat([genomes, exomes]), reference)
+    assert (mixed.fit["assay"] == ["genome"] * 25 + ["exome"] * 25).mean() > 0.9
+    assert "told apart" in mixed.notes[0]
+
+
+def test_a_tissue_moves_only_its_own_samples(cosmic):
+    means = np.array([3, 25, 12]) @ cosmic.loc[["SBS1", "SBS5", "SBS4"]]
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(means, (30, 96)), columns=cosmic.columns).add_prefix(
+        "s", axis=0
+    )
+    tissues = pd.Series(["LUAD", "Prostate", "Testis"] * 10, counts.index)
+    given, plain = (assign_signatures(counts, cosmic, assay="genome", tissue=tissue) for tissue in (tissues, None))
+    change = (given.probabilities["SBS4"] - plain.probabilities["SBS4"]).groupby(tissues).mean()
+    assert change["LUAD"] > 0.1 and change["Prostate"] < 0 and change["Testis"] == 0
+    assert "no prior for 'Testis'" in str(given.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "tissue"),
+    [
+        ("Breast-AdenoCA", "breast"),
+        ("TCGA-COAD", "colorectal"),
+        ("Panc-Endocrine", "neuroendocrine"),
+        ("Large intestine", "colorectal"),
+        ("Diffuse large B-cell lymphoma", "lymphoid"),
+        ("Uveal melanoma", None),
+    ],
+)
+def test_names_of_tissues(name, tissue):
+    assert find_tissue(name) == tissue
+
+
+def test_mutations_probabilities_add_up_to_the_exposures(cohort):
+    counts = cohort.counts[:3]
+    cells = counts.rename_axis(index="sample", columns="channel").stack()
+    mutations = cells.index.repeat(cells).to_frame(index=False).assign(kind="SBS96")
+    assays = dict(zip(counts.index, ["genome", "exome", "genome"], strict=True))
+    result = assign_signatures({"SBS96": counts, "mutations": mutations}, cohort.signatures, assay=assays)
+    found = result.exposures.loc[:, result.exposures.any()]
+    table = result.mutations
+    np.testing.assert_allclose(table.groupby("sample")[list(found)].sum(), found, rtol=1e-3, atol=0.05)
+    assert (table["signature"] == table[list(found)].idxmax(axis=1)).all()

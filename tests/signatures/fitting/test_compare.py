@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.fitting.compare import compare_signatures
-from oncofactor.signatures.simulation import invent_signatures
+from oncofactor.signatures.simulation import invent_signatures, simulate_tumours
 
 REFERENCE = invent_signatures(12)
 
@@ -27,10 +27,24 @@ def test_a_mixture_is_named_and_a_pure_signature_is_left_alone():
 def test_exome_signatures_meet_a_corrected_reference():
     exome = correct_signatures(REFERENCE, "exome")
     np.testing.assert_allclose(compare_signatures(exome, REFERENCE, assay="exome").matches["cosine"], 1)
-    assert compare_signatures(exome, REFERENCE).matches["cosine"].min() < 0.98
+    np.testing.assert_allclose(compare_signatures(exome, REFERENCE).matches["cosine"], 1)
+    assert compare_signatures(exome, REFERENCE, assay="genome").matches["cosine"].min() < 0.98
 
 
 def test_a_reference_of_one():
     result = compare_signatures(REFERENCE, REFERENCE[:1])
     assert result.matches["cosine"].iloc[0] == pytest.approx(1)
     assert result.headline()["n_matched"] == 1
+
+
+def test_signatures_are_decomposed_or_kept_as_new_and_the_samples_refitted():
+    known, novel = REFERENCE[:-1], REFERENCE.iloc[-1]
+    shares = pd.Series([0.4, 0.3, 0.2, 0.1], known.index[[1, 2, 5, 7]])
+    signatures = pd.DataFrame([shares @ known.loc[shares.index], novel], ["mixed", "novel"])
+    counts, _, truth = simulate_tumours(signatures, 20, prevalence=1, burden_spread=0)
+    result = compare_signatures(signatures, known, counts=counts)
+    assert list(result.matches["new"]) == [False, True]
+    assert list(result.decomposition()["part"]) == [*shares.index, "new"]
+    np.testing.assert_allclose(result.decomposition()["share"], [*shares, 1])
+    expected = [*(shares * truth["mixed"].sum()), truth["novel"].sum()]
+    np.testing.assert_allclose(result.tables()["decomposed_exposures"].sum(), expected, rtol=0.1)

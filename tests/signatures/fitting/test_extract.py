@@ -66,6 +66,28 @@ def test_a_doubtful_range_is_pointed_out(cohort, caplog, ks, message):
     assert np.isfinite(result.signatures).all(axis=None)
 
 
+@pytest.mark.parametrize(("k", "n_tumours"), [(1, 30), (13, 120)])
+def test_with_no_k_the_search_finds_the_number(k, n_tumours):
+    counts, signatures, _ = simulate_tumours(k, n_tumours, prevalence=0.3)
+    result = extract_signatures(counts, n_restarts=4)
+    assert result.k == recovered(result.signatures, signatures) == k
+    assert k + 1 in result.ranks.index and result.stable
+
+
+def test_an_unstable_k_is_not_recommended(cohort):
+    result = extract_signatures(cohort.counts, [8, 9], n_restarts=6)
+    assert sorted(result.ranks["verdict"]) == ["", "least unstable"]
+    assert result.headline()["stable"] is False
+    assert "not recommended" in result.describe() and "among the stable" not in result.rule
+
+
+def test_a_cohort_that_is_pooled_keeps_its_rare_signature():
+    counts, signatures, _ = simulate_tumours(4, 1200, prevalence=[0.6, 0.6, 0.6, 0.005], mutations=1000)
+    result = extract_signatures(counts, 4, n_restarts=3, reference=signatures[:3])
+    assert recovered(result.signatures, signatures) == 4
+    assert list(result.comparison.assignment.exposures) == [*signatures.index[:3], "Signature_D"]
+
+
 def test_bad_input_is_refused(cohort):
     for counts, ks, restarts, message in [
         (cohort.counts / 3, 2, 5, "not counts"),

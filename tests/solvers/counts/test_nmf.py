@@ -5,6 +5,7 @@ from scipy.special import kl_div
 from oncofactor.signatures.simulation import simulate_tumours
 from oncofactor.solvers.counts.exposures import fit_exposures
 from oncofactor.solvers.counts.nmf import factorise, factorise_afresh
+from oncofactor.solvers.counts.pooling import pool_samples
 from oncofactor.solvers.matching import match_components
 
 
@@ -34,7 +35,7 @@ def test_it_reaches_the_loss_of_many_more_multiplicative_updates(n_samples):
 
 def test_no_small_change_lowers_the_penalised_loss():
     counts, rng = simulate_tumours(3, 80, seed=2).counts.to_numpy(float), np.random.default_rng(0)
-    fit = factorise(counts, factorise_afresh(counts, 3, rng).signatures, tolerance=1e-7)
+    fit = factorise(counts, factorise_afresh(counts, 3, rng).signatures, volume=1, tolerance=1e-7)
     reached = penalised_loss(counts, fit.signatures)
     assert fit.loss == pytest.approx(reached, abs=0.5)
     for _ in range(20):
@@ -57,3 +58,13 @@ def test_degenerate_counts_give_signatures(counts, k):
     fit = factorise_afresh(counts, k, np.random.default_rng(0))
     assert np.isfinite(fit.loss)
     np.testing.assert_allclose(fit.signatures.sum(axis=1), np.ones(k))
+
+
+def test_pools_keep_every_mutation_and_the_rare_sample():
+    cohort = simulate_tumours(5, 400, prevalence=[0.7, 0.7, 0.7, 0.7, -1])
+    rare = np.rint(5000 * cohort.signatures.to_numpy()[4])
+    counts = np.vstack([cohort.counts, rare])
+    pools = pool_samples(counts, 40)
+    assert len(pools) <= 40 and (pools == rare).all(axis=1).any()
+    np.testing.assert_array_equal(pools.sum(axis=0), counts.sum(axis=0))
+    assert pool_samples(np.ones((50, 3)), 10).sum() == 150

@@ -6,10 +6,10 @@ import pytest
 
 from oncofactor.signatures.simulation import simulate_tumours
 from oncofactor.solvers.counts.exposures import fit_exposures
-from oncofactor.solvers.counts.selection import select_signatures
+from oncofactor.solvers.counts.selection import SetPrior, even_prior, select_signatures
 
 
-def probabilities_over_all_sets(counts, signatures, dispersion, log_odds):
+def probabilities_over_all_sets(counts, signatures, dispersion, prior):
     k, total = len(signatures), counts.sum()
     sets = np.array(list(product([False, True], repeat=k))[1:])
     fit = fit_exposures(np.tile(counts, (len(sets), 1)), signatures, dispersion=dispersion, allowed=sets)
@@ -18,8 +18,9 @@ def probabilities_over_all_sets(counts, signatures, dispersion, log_odds):
         members, means = signatures[sets[row]], fit.exposures[row] @ signatures
         m = len(members)
         information = total**2 * (members / (means + dispersion * means**2)) @ members.T + m**2 * np.eye(m)
-        prior = math.log(0.7**m / math.comb(k, m) * math.factorial(m - 1)) + log_odds[sets[row]].sum()
-        scores[row] = prior - (fit.deviance[row] + np.linalg.slogdet(information / (2 * np.pi))[1]) / 2
+        chance = prior.weights @ np.where(sets[row], prior.prevalence, 1 - prior.prevalence).prod(axis=1)
+        scores[row] = math.log(chance * math.factorial(m - 1))
+        scores[row] -= (fit.deviance[row] + np.linalg.slogdet(information / (2 * np.pi))[1]) / 2
     weights = np.exp(scores - scores.max())
     return weights @ sets / weights.sum()
 
@@ -28,11 +29,11 @@ def probabilities_over_all_sets(counts, signatures, dispersion, log_odds):
 def test_the_search_agrees_with_trying_every_set(mutations, dispersion):
     cohort = simulate_tumours(7, 15, mutations=mutations, prevalence=0.4, dispersion=dispersion, seed=3)
     counts, signatures = cohort.counts.to_numpy(float), cohort.signatures.to_numpy()
-    log_odds = np.linspace(-2, 2, 7)
-    selection = select_signatures(counts, signatures, log_odds)
+    prior = SetPrior(np.array([np.linspace(0.1, 0.9, 7), np.full(7, 0.3)]), np.array([0.6, 0.4]))
+    selection, errors = select_signatures(counts, signatures, prior), []
     for row, probabilities, estimated in zip(counts, selection.probabilities, selection.dispersion, strict=True):
-        expected = probabilities_over_all_sets(row, signatures, estimated, log_odds)
-        np.testing.assert_allclose(probabilities, expected, atol=0.03)
+        errors.append(np.abs(probabilities - probabilities_over_all_sets(row, signatures, estimated, prior)))
+    assert np.mean(errors) < 0.025 and np.quantile(errors, 0.95) < 0.12
     np.testing.assert_allclose(selection.exposures.sum(axis=1), counts.sum(axis=1))
 
 
@@ -52,16 +53,34 @@ def test_any_small_problem_gives_a_whole_answer(seed):
     signatures[:, 0] += 10.0 ** rng.integers(-12, 0, k)
     signatures /= signatures.sum(axis=1, keepdims=True)
     counts = np.rint(rng.random((40, n_channels)) ** 4 * 10.0 ** rng.integers(0, 9, (40, 1)))
-    exposures, probabilities, dispersion = select_signatures(counts, signatures)
+    patterns = rng.normal(0, 0.1, (seed % 3, n_channels))
+    exposures, probabilities, dispersion, _, _ = select_signatures(counts, signatures, patterns=patterns)
     possible = counts[:, signatures.any(axis=0)].any(axis=1)
     np.testing.assert_allclose(exposures.sum(axis=1), counts.sum(axis=1) * possible)
     assert (exposures >= 0).all() and (dispersion >= 0).all()
     assert ((probabilities >= 0) & (probabilities <= 1)).all()
 
 
-def test_caution_acts_only_on_overdispersed_samples():
-    signatures = simulate_tumours(4, 1).signatures.to_numpy()
-    means = np.array([3000, 3000, 3000, 1000]) @ signatures
-    counts = np.rint([means, means * np.random.default_rng(0).gamma(50, 1 / 50, 96)])
-    assert select_signatures(counts, signatures).exposures.all()
-    assert list(select_signatures(counts, signatures, caution=1e4 * np.eye(4)[3]).exposures[:, 3] > 0) == [True, False]
+def test_misfit_along_a_pattern_is_not_taken_for_a_signature():
+    rng = np.random.default_rng(0)
+    signatures = rng.dirichlet(np.full(96, 3), 4)
+    mixture = np.array([0.5, 0.5]) @ signatures[:2]
+    patterns = np.vstack([0.1 * (signatures[2] / mixture - 1), rng.normal(0, 0.05, (8, 96))])
+    means = 20_000 * mixture * (1 + np.abs(rng.normal(size=(40, 9))) @ patterns).clip(0.05)
+    counts = rng.poisson(means + 2000 * signatures[3])
+    prior = SetPrior(np.array([[0.9, 0.9, 0.1, 0.1]]), np.ones(1))
+    assert (select_signatures(counts, signatures, prior).exposures[:, 2] > 0).mean() > 0.5
+    found = select_signatures(counts, signatures, prior, patterns)
+    assert (found.exposures[:, 2] > 0).mean() < 0.35
+    assert (found.exposures[:, 3] > 0).all() and (found.misfit > 0).all()
+    exact = select_signatures(
+        rng.poisson(20_000 * mixture + 2000 * signatures[2], (10, 96)), signatures, None, patterns
+    )
+    assert (exact.exposures[:, 2] > 0).all() and not exact.misfit.any()
+
+
+def test_a_threshold_changes_what_is_assigned_and_not_its_probability():
+    counts, signatures, _ = simulate_tumours(6, 60, mutations=40)
+    usual, eager = (select_signatures(counts, signatures, even_prior(6)._replace(thresholds=cut)) for cut in (0.5, 0.1))
+    assert (eager.exposures > 0).sum() > (usual.exposures > 0).sum()
+    assert np.abs(eager.probabilities - usual.probabilities).mean() < 0.03

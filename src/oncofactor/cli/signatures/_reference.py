@@ -1,6 +1,16 @@
-"""Options of the commands that use reference signatures."""
+"""Options and input of the commands that fit signatures."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from oncofactor.cli.job import Job
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The library checks the word, and knows its synonyms.
 ASSAY = "genome|exome"
@@ -10,3 +20,19 @@ reference_assay_option = click.option(
     metavar=ASSAY,
     help="What the reference describes.  [default: exome if its file's name says so, else genome]",
 )
+
+per_mutation_option = click.option(
+    "--per-mutation/--no-per-mutation",
+    default=True,
+    help="From variant files, write each mutation's probability of each signature.",
+)
+
+
+def read_inputs(
+    job: Job, inputs: tuple[Path, ...], variants: dict[str, Any], per_mutation: bool
+) -> dict[str, pd.DataFrame]:
+    """Read tables of counts, variant files and folders, and record them as the job's inputs."""
+    from oncofactor.io.variants.mutations import list_inputs, read_mutations
+
+    job.add_inputs(*(files := list_inputs(inputs, variants["samples"])))
+    return read_mutations(files, per_mutation=per_mutation, **variants)

@@ -1,28 +1,46 @@
 """The report on signatures beside a reference."""
 
 from functools import partial
+from itertools import cycle
 
 import numpy as np
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
-from oncofactor.report.figures import heat_map, label, new_figure, styled
+from oncofactor.report.drawing import Drawing
+from oncofactor.report.figures import GREY, PALETTE, heat_map, label, new_figure, styled
 from oncofactor.report.page import Page
-from oncofactor.report.signatures.spectra import spectra_figure
-from oncofactor.signatures.fitting.compare import GOOD_MATCH, Comparison
+from oncofactor.report.signatures.fitting import add_signature_parts
+from oncofactor.report.signatures.fitting_terms import fitting_terms
+from oncofactor.report.signatures.spectra import exposures_figure, spectra_figure
+from oncofactor.report.views import Views
+from oncofactor.signatures.fitting.compare import Comparison
+from oncofactor.signatures.fitting.decomposition import GOOD_MATCH
+from oncofactor.signatures.fitting.inputs import unit_of
 
 _MOST_COLUMNS = 24
 _MOST_SPECTRA = 20
+_MOST_BARS = 60
+_LEFT, _BAR, _ROW = 160, 760, 24  # pixels
 
 
 def comparison_report(comparison: Comparison) -> Page:
-    """The best matches, a heat map of cosines, and each signature under its nearest reference."""
-    page = Page("Signature comparison", comparison.describe())
-    page.section(
-        "Best matches",
-        f"A cosine of {GOOD_MATCH} or more is usually read as a match, but flat signatures resemble each other, so "
-        "look at the runner-up. A much closer mixture suggests two processes that act together in these samples.",
-    )
-    page.table(comparison.matches)
+    """What each signature is made of, a heat map of cosines, and each signature under its nearest reference.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `compare_signatures`.
+
+    Returns
+    -------
+    Page
+    """
+    page = Page("Signature comparison", comparison.describe(), fitting_terms(unit_of(comparison.signatures.columns)))
+    add_decomposition(page, comparison)
+    views = page.views("signature", comparison.matches.index, columns=["signature"])
+    add_decomposition_parts(views, comparison)
+    add_signature_parts(views, comparison.signatures, None)
     page.section("Cosines").figure(
         "cosines",
         partial(_cosines_figure, comparison),
@@ -43,6 +61,50 @@ def comparison_report(comparison: Comparison) -> Page:
         f"{'Each signature' if len(shown) == len(comparison.matches) else f'The first {len(shown)} signatures'} "
         "as bars, with the best match as dots.",
     )
+
+
+def add_decomposition(page: Page, comparison: Comparison) -> None:
+    """Add the section on what the signatures are made of, with any refitted exposures."""
+    page.section("In terms of the reference").figure(
+        "decomposition",
+        partial(_decomposition_figure, comparison),
+        "The reference signatures that each is made of. A new one is not close to any mixture of a few of them.",
+    )
+    page.text(
+        f"A cosine of {GOOD_MATCH} or more is usually read as a match. Flat signatures resemble each other, and a "
+        "small part may only make up for a slight difference in shape, so trust large, sharp parts most."
+    )
+    shown = ["best_match", "cosine", "cause", "decomposition", "decomposition_cosine", "new"]
+    page.table(comparison.matches, name="matches", show=[name for name in shown if name in comparison.matches])
+    if comparison.assignment is not None and (present := comparison.assignment.exposures > 0).any(axis=None):
+        exposures = comparison.assignment.exposures.loc[present.any(axis=1), present.any()]
+        caption = "The samples refitted with those reference signatures and the new ones."
+        page.figure("decomposed_exposures", partial(exposures_figure, exposures), caption)
+
+
+def add_decomposition_parts(views: Views, comparison: Comparison) -> None:
+    """Add each signature's best match and its parts."""
+    views.facts(comparison.matches, "signature", show=["best_match", "cosine", "decomposition_cosine", "new"])
+    views.table(comparison.decomposition(), "signature", "What it is made of.", name="decomposition")
+
+
+def _decomposition_figure(comparison: Comparison) -> Drawing:
+    names = comparison.matches.index[:_MOST_BARS]
+    parts = comparison.decomposition()
+    fills = dict(zip(parts["part"].unique(), cycle(PALETTE[:5]), strict=False))
+    drawing = Drawing(_LEFT + _BAR + 10, _ROW * (len(names) + (len(names) < len(comparison.matches))) + 6)
+    for row, name in enumerate(names):
+        left, top = float(_LEFT), _ROW * row + 4
+        drawing.text(_LEFT - 8, top + 14, label(name, 22), anchor="end")
+        for part, share in parts.loc[parts["signature"] == name, ["part", "share"]].itertuples(index=False):
+            fill = GREY if comparison.matches.at[name, "new"] else fills[part]
+            drawing.box(left, top, share * _BAR - 1, _ROW - 4, to_hex(0.55 + 0.45 * np.array(to_rgb(fill))))
+            words = [text for text in (f"{part} {share:.0%}", str(part)) if 7 * len(text) < share * _BAR]
+            drawing.text(left + share * _BAR / 2, top + 14, next(iter(words), ""), anchor="middle")
+            left += share * _BAR
+    if len(names) < len(comparison.matches):
+        drawing.text(_LEFT, _ROW * len(names) + 18, f"and {len(comparison.matches) - len(names):,} more in the table")
+    return drawing
 
 
 @styled

@@ -2,200 +2,145 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from oncofactor.arrays import Floats
-from oncofactor.errors import InputError, examples
+from oncofactor.arrays import Flags, Floats, Integers
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger, noted
-from oncofactor.results import Result
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import Assay, sample_assays
-from oncofactor.signatures.channels import check_catalogue, mutation_type_table
+from oncofactor.signatures.channels import channel_set, check_catalogue
+from oncofactor.signatures.fitting.assignment import EMPTY, FEW, POSSIBLE, UNEXPLAINED, Assignment
+from oncofactor.signatures.fitting.attribution import attribute_mutations
+from oncofactor.signatures.fitting.inputs import Counts, choose_counts, unit_of
+from oncofactor.signatures.fitting.priors import knows_any, misfit_patterns, prior_by_name
 from oncofactor.signatures.fitting.reference import (
     assay_of_reference,
     check_signatures,
     choose_signatures,
-    prior_by_name,
     reference_for_assay,
 )
+from oncofactor.signatures.fitting.sequencing import guess_assays
+from oncofactor.signatures.fitting.tissues import Tissue, sample_tissues
 from oncofactor.solvers.counts.bootstrap import Intervals, bootstrap_intervals
+from oncofactor.solvers.counts.exposures import fit_exposures
 from oncofactor.solvers.counts.selection import Selection, select_signatures, share_out
-from oncofactor.solvers.matching import paired_cosines
+from oncofactor.solvers.matching import denoised_cosines, paired_cosines
 
 log = logger(__name__)
 
-UNEXPLAINED = "unexplained"
-MIN_COSINE = 0.95
+# A sample is explained at the first cosine; or at the second, if more of the reference could bring it to the first.
+MIN_COSINE, MIN_SPARSE_COSINE = 0.95, 0.9
 FEW_MUTATIONS = 50
 MAX_SIGNATURES = 500
-# A signature this probable is listed, and takes part in the intervals, even if it is not assigned.
-_POSSIBLE = 0.05
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Assignment(Result, report="assignment_report"):
-    """Known signatures fitted to samples.
-
-    Attributes:
-        exposures: Samples by signatures, in mutations; exactly 0 where a signature is not assigned.
-        probabilities: Samples by signatures: the probability that each is active.
-        fit: For each sample, `n_mutations`, `assay`, `n_signatures`, `cosine`, `dispersion` and `flag`.
-        signatures: The signatures offered, by channels, before any correction.
-        counts: The samples by channels.
-        reconstruction: What the exposures predict for `counts`.
-        intervals: Bootstrap 95% intervals, laid out like `exposures`, if they were asked for.
-    """
-
-    exposures: pd.DataFrame
-    probabilities: pd.DataFrame
-    fit: pd.DataFrame
-    signatures: pd.DataFrame
-    counts: pd.DataFrame
-    reconstruction: pd.DataFrame
-    intervals: Intervals | None
-
-    def activities(self) -> pd.DataFrame:
-        """One row for each sample and signature that is assigned or possible, largest first within a sample."""
-        exposures, probabilities = self.exposures.to_numpy(), self.probabilities.to_numpy()
-        rows, columns = np.nonzero((exposures > 0) | (probabilities >= _POSSIBLE))
-        order = np.lexsort((-probabilities[rows, columns], -exposures[rows, columns], rows))
-        cells = rows[order], columns[order]
-        table = pd.DataFrame(
-            {
-                "sample": self.exposures.index[cells[0]],
-                "signature": self.exposures.columns[cells[1]],
-                "exposure": exposures[cells],
-                "share": exposures[cells] / exposures.sum(axis=1)[cells[0]],
-                "probability": probabilities[cells],
-            }
-        )
-        if self.intervals is not None:
-            table["low"], table["high"] = self.intervals.low[cells], self.intervals.high[cells]
-        return table
-
-    def prevalence(self) -> pd.DataFrame:
-        """For each signature, the samples that have it, its mutations, and its median share in those samples."""
-        shares = self.exposures.div(self.exposures.sum(axis=1), axis=0)
-        return pd.DataFrame(
-            {
-                "n_samples": (self.exposures > 0).sum(),
-                "mutations": self.exposures.sum(),
-                "median_share": shares.where(shares > 0).median(),
-            }
-        ).rename_axis("signature")
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {
-            "exposures": self.exposures,
-            "fit": self.fit,
-            "activities": self.activities(),
-            "signatures": mutation_type_table(self.signatures),
-        }
-
-    def headline(self) -> dict[str, Any]:
-        cosines = self.fit["cosine"].dropna()
-        return {
-            "n_samples": len(self.fit),
-            "n_signatures": int((self.exposures > 0).any().sum()),
-            "median_cosine": float(cosines.median()) if len(cosines) else None,
-            "n_unexplained": int((self.fit["flag"] == UNEXPLAINED).sum()),
-            "assays": {str(assay): int(n) for assay, n in self.fit["assay"].value_counts().items()},
-        }
-
-    def describe(self) -> str:
-        headline = self.headline()
-        if headline["median_cosine"] is None:
-            return "No mutations could be assigned."
-        commonest = self.prevalence().query("n_samples > 0").nlargest(5, ["n_samples", "mutations"])["n_samples"]
-        return (
-            f"Found {headline['n_signatures']} of {len(self.signatures)} signatures in {len(self.fit):,} "
-            f"sample{'s' * (len(self.fit) > 1)}; commonest: "
-            f"{', '.join(f'{name} ({n:,})' for name, n in commonest.items())}.\n"
-            f"Median cosine to the fit {headline['median_cosine']:.3f}; {headline['n_unexplained']:,} not explained."
-        )
 
 
 @noted
 def assign_signatures(
-    counts: pd.DataFrame,
+    counts: Counts,
     reference: pd.DataFrame,
     *,
     only: Iterable[str] | None = None,
     exclude: Iterable[str] | None = None,
     assay: "Assay | None" = None,
     reference_assay: str | None = None,
+    tissue: "Tissue | None" = None,
     flat_prior: bool = False,
     intervals: bool = False,
     seed: int = 0,
 ) -> Assignment:
     """Find the few reference signatures that each sample's counts support, and the mutations due to each.
 
-    Every sample is fitted alone, with its own dispersion, so the rest of the batch changes nothing.
+    Once its assay is known, every sample is fitted alone, so the rest of the batch changes nothing.
 
-    Args:
-        counts: Samples by channels, whole numbers.
-        reference: Signatures by channels. Channels are matched by name.
-        only: The signatures to offer; all by default.
-        exclude: Signatures not to offer.
-        assay: `genome` or `exome`, for all samples or by sample. By default that of the reference.
-        reference_assay: What the reference describes. By default `genome`, unless its file's name says exome.
-        flat_prior: Treat all signatures alike, instead of favouring those that are common in human tumours.
-        intervals: Add bootstrap 95% intervals.
-        seed: Sets the bootstrap's draws; nothing else is random.
+    Parameters
+    ----------
+    counts : DataFrame, VariantCounts or dict
+        Samples by channels, whole numbers; or what `count_variants` or `read_mutations` gave. If those were asked for
+        ``per_mutation=True``, each mutation gets its probabilities.
+    reference : DataFrame
+        Signatures by channels. Channels are matched by name.
+    only, exclude : iterable of str, optional
+        The signatures to offer, by default all, and those not to offer.
+    assay : str or mapping, optional
+        ``genome`` or ``exome``, for all samples or by sample. By default it is told from the counts.
+    reference_assay : str, optional
+        What the reference describes. By default ``genome``, unless its file's name says exome.
+    tissue : str, mapping or DataFrame, optional
+        Where the tumours arose, for all samples or by sample, such as ``breast`` or ``LUAD``. A table has the columns
+        `sample` and `tissue`.
+    flat_prior : bool
+        Treat all signatures alike, instead of favouring those that are common in human tumours.
+    intervals : bool
+        Add bootstrap 95% intervals.
+    seed : int
+        Sets the bootstrap's draws; nothing else is random.
+
+    Returns
+    -------
+    Assignment
     """
     signatures = choose_signatures(check_signatures(reference), only, exclude)
     if len(signatures) > MAX_SIGNATURES:
         raise InputError(f"The reference has {len(signatures):,} signatures. Choose at most {MAX_SIGNATURES}.")
+    counts, mutations = choose_counts(counts, channel_set(signatures.columns))
     counts = check_catalogue(counts, signatures.columns, counts=True).rename_axis(index="sample")
-    source = assay_of_reference(reference, reference_assay)
-    assays = sample_assays(source if assay is None else assay, counts.index)
+    tissues = _tissues_to_use(tissue, counts.index, signatures.index, flat_prior)
     plan(
         "Assignment",
-        seconds=counts.size * (len(signatures) * 5e-7 + intervals * 5e-5),
+        seconds=counts.size * (len(signatures) * 1.2e-7 + intervals * 5e-5),
         memory=8 * len(counts) * (6 * counts.shape[1] + 8 * len(signatures)),
     )
-    prior = () if flat_prior else prior_by_name(signatures.index)
-    observed = counts.to_numpy()
+    source = assay_of_reference(reference, reference_assay)
+    assays = guess_assays(counts, signatures, source) if assay is None else sample_assays(assay, counts.index)
+    profiles = {name: reference_for_assay(signatures, source, name) for name in assays.unique()}
+    observed, patterns = counts.to_numpy(), misfit_patterns(signatures)
     exposures, probabilities, low, high = np.zeros((4, len(counts), len(signatures)))
-    expected, dispersion = np.zeros(counts.shape), np.zeros(len(counts))
-    for name in assays.unique():
-        rows, profiles = (assays == name).to_numpy(), reference_for_assay(signatures, source, name).to_numpy()
-        selection = select_signatures(observed[rows], profiles, *prior)
-        exposures[rows], probabilities[rows], dispersion[rows] = selection
+    expected, dispersion, explained = np.zeros(counts.shape), np.zeros(len(counts)), np.zeros(len(counts), bool)
+    for name, corrected in profiles.items():
+        rows, basis = (assays == name).to_numpy(), np.ascontiguousarray(corrected)
+        prior = None if flat_prior else prior_by_name(signatures.index, None if tissues is None else tissues[rows])
+        selection = select_signatures(observed[rows], basis, prior, patterns)
+        exposures[rows], probabilities[rows], dispersion[rows] = selection[:3]
         # Unlike BLAS, einsum rounds a row the same way in any batch.
-        expected[rows] = np.einsum("ik,kc->ic", selection.exposures, np.ascontiguousarray(profiles))
+        expected[rows] = np.einsum("ik,kc->ic", selection.exposures, basis)
+        explained[rows] = _explained(observed[rows], expected[rows], basis)
         if intervals:
-            low[rows], high[rows] = _bootstrap(observed[rows], profiles, selection, seed)
-    fit = pd.DataFrame(
-        {
-            "n_mutations": np.rint(observed.sum(axis=1)).astype(np.int64),
-            "assay": assays,
-            "n_signatures": (exposures > 0).sum(axis=1),
-            "cosine": np.where(observed.any(axis=1), paired_cosines(np.ascontiguousarray(observed), expected), np.nan),
-            "dispersion": dispersion,
-            "flag": _flags(observed, expected),
-        }
-    )
-    _note_flags(fit["flag"])
-    names = signatures.index.rename(None)
+            low[rows], high[rows] = _bootstrap(observed[rows], basis, selection, seed)
+    assigned = pd.DataFrame(exposures, counts.index, signatures.index.rename(None))
+    fit = _fit_table(counts, expected, assays, (exposures > 0).sum(axis=1), dispersion, explained)
     return Assignment(
-        exposures=pd.DataFrame(exposures, counts.index, names),
-        probabilities=pd.DataFrame(probabilities, counts.index, names),
-        fit=fit,
+        exposures=assigned,
+        probabilities=pd.DataFrame(probabilities, assigned.index, assigned.columns),
+        fit=fit if tissues is None else fit.assign(tissue=tissues),
         signatures=signatures,
         counts=counts,
         reconstruction=pd.DataFrame(expected, counts.index, counts.columns),
         intervals=Intervals(low, high) if intervals else None,
+        mutations=None if mutations is None else attribute_mutations(mutations, assigned, assays, profiles),
+        source=source,
     )
+
+
+def _tissues_to_use(
+    tissue: "Tissue | None", samples: pd.Index, names: pd.Index, flat_prior: bool
+) -> "pd.Series[str] | None":
+    if tissue is None:
+        return None
+    if flat_prior:
+        raise InputError(f"A tissue is a prior, and {option('--flat-prior')} asks for none. Give one of the two.")
+    tissues = sample_tissues(tissue, samples)
+    if knows_any(names):
+        return tissues
+    log.warning("The tissue was not used: there are priors only for COSMIC's SBS, DBS and ID signatures, by name.")
+    return None
 
 
 def _bootstrap(counts: Floats, signatures: Floats, selection: Selection, seed: int) -> Intervals:
     """Refit every possible signature, so that doubt over which are active widens the intervals."""
-    possible = (selection.exposures > 0) | (selection.probabilities >= _POSSIBLE)
+    possible = (selection.exposures > 0) | (selection.probabilities >= POSSIBLE)
 
     def estimate(resamples: Floats, row: int) -> Floats:
         return share_out(resamples, signatures, possible[row])
@@ -204,22 +149,45 @@ def _bootstrap(counts: Floats, signatures: Floats, selection: Selection, seed: i
     return Intervals(np.minimum(low, selection.exposures), np.maximum(high, selection.exposures))
 
 
-def _flags(observed: Floats, expected: Floats) -> Any:
-    """A sample is unexplained if its residual is too large even after the most that sampling could add to it."""
+def _explained(counts: Floats, expected: Floats, signatures: Floats) -> Flags:
+    """Which samples fit well enough, after allowing for the most that sampling could add."""
+    cosines = denoised_cosines(counts, expected, margin=4)
+    doubtful = (cosines < MIN_COSINE) & (cosines >= MIN_SPARSE_COSINE)
+    fullest = np.einsum("ik,kc->ic", fit_exposures(counts[doubtful], signatures).exposures, signatures)
+    cosines[doubtful] = denoised_cosines(counts[doubtful], fullest, margin=4)
+    return np.asarray((cosines >= MIN_COSINE) & expected.any(axis=1))
+
+
+def _fit_table(
+    counts: pd.DataFrame,
+    expected: Floats,
+    assays: "pd.Series[str]",
+    sizes: Integers,
+    dispersion: Floats,
+    explained: Flags,
+) -> pd.DataFrame:
+    observed = np.ascontiguousarray(counts)
     totals = observed.sum(axis=1)
-    noise = totals + 4 * np.sqrt((2 * expected**2 + expected).sum(axis=1))
-    misfit = ((observed - expected) ** 2).sum(axis=1) - noise
-    unexplained = (misfit > (1 - MIN_COSINE**2) * (observed**2).sum(axis=1)) | ~expected.any(axis=1)
-    return np.select(
-        [totals == 0, unexplained, totals < FEW_MUTATIONS], ["no mutations", UNEXPLAINED, "few mutations"], "ok"
+    flags = np.select([totals == 0, ~explained, totals < FEW_MUTATIONS], [EMPTY, UNEXPLAINED, FEW], "ok")
+    _note_flags(pd.Series(flags, counts.index), unit_of(counts.columns))
+    return pd.DataFrame(
+        {
+            "n_mutations": np.rint(totals).astype(np.int64),
+            "assay": assays,
+            "n_signatures": sizes,
+            "cosine": np.where(totals > 0, paired_cosines(observed, expected), np.nan),
+            "dispersion": dispersion,
+            "flag": flags,
+        }
     )
 
 
-def _note_flags(flags: "pd.Series[str]") -> None:
+def _note_flags(flags: "pd.Series[str]", unit: str) -> None:
+    otherwise = "the assay may be wrong" if unit == "mutations" else f"these {unit} were called unlike the reference's"
     notes = {
-        UNEXPLAINED: "The signatures do not explain %s: a process may be missing from them, or the assay may be wrong.",
-        "few mutations": f"With under {FEW_MUTATIONS} mutations, the exposures of %s are rough.",
-        "no mutations": "There are no mutations, and so no exposures, in %s.",
+        UNEXPLAINED: f"The signatures do not explain %s: a process may be missing from them, or {otherwise}.",
+        FEW: f"With under {FEW_MUTATIONS} {unit}, the exposures of %s are rough.",
+        EMPTY: f"There are no {unit}, and so no exposures, in %s.",
     }
     for flag, note in notes.items():
         if len(samples := flags.index[flags == flag]):

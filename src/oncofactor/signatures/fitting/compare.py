@@ -1,19 +1,26 @@
-"""Compare signatures with a reference by cosine."""
+"""Compare signatures with a reference, by cosine and as mixtures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from oncofactor.errors import InputError
-from oncofactor.notes import noted
+from oncofactor.arrays import Floats
+from oncofactor.errors import InputError, examples
+from oncofactor.notes import noted, speaking_of
 from oncofactor.results import Result
 from oncofactor.signatures.assay import check_assay
+from oncofactor.signatures.channels import channel_set, check_catalogue, mutation_type_table
+from oncofactor.signatures.fitting.assign import assign_signatures
+from oncofactor.signatures.fitting.assignment import Assignment
+from oncofactor.signatures.fitting.causes import known_causes
+from oncofactor.signatures.fitting.decomposition import GOOD_MATCH, decompose
+from oncofactor.signatures.fitting.inputs import Counts, choose_counts
 from oncofactor.signatures.fitting.reference import assay_of_reference, check_signatures, reference_for_assay
+from oncofactor.signatures.fitting.sequencing import guess_assay_of_signatures, guess_assays
 from oncofactor.solvers.matching import cosine_similarity
 
-GOOD_MATCH = 0.9
 MAX_SIGNATURES = 2000
 
 
@@ -21,63 +28,150 @@ MAX_SIGNATURES = 2000
 class Comparison(Result, report="comparison_report"):
     """Signatures beside a reference.
 
-    Attributes:
-        matches: For each signature, its `best_match` and `cosine`, the runner-up, and the closest mixture of two.
-        cosines: Signatures by reference signatures.
-        signatures: The signatures, by the reference's channels.
-        reference: The reference as compared, after any correction.
+    Attributes
+    ----------
+    matches : DataFrame
+        For each signature, its `best_match` and `cosine`, the runner-up, the closest `mixture` of two, its
+        `decomposition` into as many as it needs, and whether it is `new`.
+    cosines, shares : DataFrame
+        Signatures by reference signatures: the cosine of each pair, and the shares of each decomposition.
+    signatures : DataFrame
+        The signatures, by the reference's channels.
+    reference : DataFrame
+        The reference as compared, after any correction.
+    assignment : Assignment or None
+        If counts were given, `decomposed` fitted to each sample.
     """
 
     matches: pd.DataFrame
     cosines: pd.DataFrame
     signatures: pd.DataFrame
     reference: pd.DataFrame
+    shares: pd.DataFrame
+    assignment: Assignment | None = None
+
+    @property
+    def decomposed(self) -> pd.DataFrame:
+        """By channels, the reference signatures that the decompositions use, and then the new signatures."""
+        new = self.matches["new"]
+        known = self.reference[self.shares[~new].any().to_numpy()]
+        names = [f"{name} (new)" if name in known.index else name for name in new.index[new]]
+        return pd.concat([known, self.signatures[new].set_axis(names)]).rename_axis(index="signature")
+
+    def decomposition(self) -> pd.DataFrame:
+        """One row for each part of each signature, largest first. A new signature is its own only part."""
+        rows = []
+        for (name, shares), new in zip(self.shares.iterrows(), self.matches["new"], strict=True):
+            parts = {"new": 1.0} if new else shares[shares > 0].sort_values(ascending=False).to_dict()
+            rows += [(name, part, share) for part, share in parts.items()]
+        table = pd.DataFrame(rows, columns=["signature", "part", "share"])
+        return table.join(known_causes(self.reference.index), on="part")
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"matches": self.matches, "cosines": self.cosines}
+        tables = {
+            "matches": self.matches,
+            "cosines": self.cosines,
+            "decomposition": self.decomposition(),
+            "decomposed_signatures": mutation_type_table(self.decomposed),
+        }
+        if self.assignment is None:
+            return tables
+        fitted = self.assignment.tables()
+        return tables | {f"decomposed_{name}": fitted[name] for name in ("exposures", "activities", "fit")}
 
     def headline(self) -> dict[str, Any]:
         return {
             "n_matched": int((self.matches["cosine"] >= GOOD_MATCH).sum()),
+            "new": [str(name) for name in self.matches.index[self.matches["new"]]],
             "best_matches": {str(name): str(match) for name, match in self.matches["best_match"].items()},
         }
 
     def describe(self) -> str:
-        shown = self.matches.head(12)
+        shown, n = self.matches.head(12), len(self.matches)
         pairs = ", ".join(f"{row.Index}: {row.best_match} ({row.cosine:.2f})" for row in shown.itertuples())
         return (
-            f"{self.headline()['n_matched']} of {len(self.matches)} signatures match the reference at a cosine of "
-            f"{GOOD_MATCH} or more.\nNearest: {pairs}{', ...' if len(shown) < len(self.matches) else '.'}"
+            f"{self.headline()['n_matched']} of {n} signatures match one of the reference at a cosine of {GOOD_MATCH} "
+            f"or more. {self.describe_decomposition()}\nNearest: {pairs}{', ...' if len(shown) < n else '.'}"
         )
+
+    def describe_decomposition(self) -> str:
+        """How many signatures the reference explains, and which are new."""
+        new = self.headline()["new"]
+        made = f"{len(self.matches) - len(new)} of {len(self.matches)} can be made from"
+        parts = len(self.decomposed) - len(new)
+        return f"{made} {parts} reference signature{'s' * (parts != 1)}; new: {examples(new) or 'none'}."
 
 
 @noted
 def compare_signatures(
-    signatures: pd.DataFrame, reference: pd.DataFrame, *, assay: str | None = None, reference_assay: str | None = None
+    signatures: pd.DataFrame,
+    reference: pd.DataFrame,
+    *,
+    counts: Counts | None = None,
+    assay: str | None = None,
+    reference_assay: str | None = None,
 ) -> Comparison:
-    """Give the cosine of every signature to every reference signature, and the best matches.
+    """Give the cosine of every signature to every reference signature, and write each as a mixture of them.
 
-    Args:
-        signatures: Signatures by channels, on any scale. Channels are matched by name.
-        reference: Reference signatures by channels.
-        assay: What the signatures were learnt from, `genome` or `exome`. The reference is corrected to it.
-        reference_assay: What the reference describes. By default `genome`, unless its file's name says exome.
+    Parameters
+    ----------
+    signatures : DataFrame
+        Signatures by channels, on any scale. Channels are matched by name.
+    reference : DataFrame
+        Reference signatures by channels.
+    counts : DataFrame, VariantCounts or dict, optional
+        The samples that the signatures came from. Their exposures are then refitted in the reference's terms.
+    assay : str, optional
+        What the signatures were learnt from, ``genome`` or ``exome``. The reference is corrected to it. By default it
+        is told from the counts, or else from the signatures.
+    reference_assay : str, optional
+        What the reference describes. By default ``genome``, unless its file's name says exome.
+
+    Returns
+    -------
+    Comparison
     """
-    source = assay_of_reference(reference, reference_assay)
-    reference = reference_for_assay(check_signatures(reference), source, check_assay(assay or source))
+    source, reference = assay_of_reference(reference, reference_assay), check_signatures(reference)
     signatures = check_signatures(signatures, reference.columns, name="the table of signatures")
     if (most := max(len(signatures), len(reference))) > MAX_SIGNATURES:
         raise InputError(f"{most:,} signatures are over the limit of {MAX_SIGNATURES:,} a side. Compare fewer.")
+    if counts is not None:
+        counts = check_catalogue(
+            choose_counts(counts, channel_set(reference.columns))[0], reference.columns, counts=True
+        )
+    assay = _guess_assay(signatures, counts, reference, source) if assay is None else check_assay(assay)
+    reference = reference_for_assay(reference, source, assay)
     cosines = cosine_similarity(signatures.to_numpy(), reference.to_numpy())
+    shares, verdicts = decompose(signatures, reference)
+    found = Comparison(
+        _best_matches(cosines, signatures.index, reference).join(verdicts),
+        pd.DataFrame(cosines, signatures.index, reference.index.rename(None)),
+        signatures,
+        reference,
+        shares,
+    )
+    if counts is None:
+        return found
+    with speaking_of("In the reference's terms"):
+        return replace(
+            found, assignment=assign_signatures(counts, found.decomposed, assay=assay, reference_assay=assay)
+        )
+
+
+def _guess_assay(signatures: pd.DataFrame, counts: pd.DataFrame | None, reference: pd.DataFrame, source: str) -> str:
+    if counts is not None:
+        return str(guess_assays(counts, reference, source).mode()[0])
+    return guess_assay_of_signatures(signatures, reference, source)
+
+
+def _best_matches(cosines: Floats, names: pd.Index, reference: pd.DataFrame) -> pd.DataFrame:
     order = np.argsort(-cosines, axis=1, kind="stable")
     ranked = np.take_along_axis(cosines, order, axis=1)
-    matches = pd.DataFrame({"best_match": reference.index[order[:, 0]], "cosine": ranked[:, 0]}, signatures.index)
+    matches = pd.DataFrame({"best_match": reference.index[order[:, 0]], "cosine": ranked[:, 0]}, names)
     if len(reference) > 1:
         matches["second_match"], matches["second_cosine"] = reference.index[order[:, 1]], ranked[:, 1]
         matches["mixture"], matches["mixture_cosine"] = _best_mixtures(cosines, order[:, :20], reference)
-    return Comparison(
-        matches, pd.DataFrame(cosines, signatures.index, reference.index.rename(None)), signatures, reference
-    )
+    return matches.join(known_causes(reference.index), on="best_match")
 
 
 def _best_mixtures(cosines: Any, leads: Any, reference: pd.DataFrame) -> tuple[list[str], list[float]]:

@@ -1,6 +1,5 @@
-"""Reference signatures: which to use, how they look in an assay, and how likely each is beforehand."""
+"""Reference signatures: which to use, and how they look in an assay."""
 
-import math
 from collections.abc import Iterable
 from pathlib import PurePath
 
@@ -8,18 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from oncofactor.errors import InputError, examples
+from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
 from oncofactor.signatures.assay import check_assay, correct_signatures
 from oncofactor.signatures.channels import check_catalogue
 
 log = logger(__name__)
-
-# By COSMIC's names: the clock-like signatures of nearly every tumour, and those of large groups of tumours.
-UBIQUITOUS = ("SBS1", "SBS5", "ID1", "ID2")
-COMMON = ("SBS2", "SBS3", "SBS4", "SBS7a", "SBS7b", "SBS8", "SBS13", "SBS17a", "SBS17b", "SBS18", "SBS40", "SBS40a")
-# A reference up to this size is taken to be chosen for the samples at hand.
-_SHORT_LIST = 15
 
 
 def check_signatures(
@@ -58,19 +51,11 @@ def choose_signatures(
     if exclude is not None:
         kept &= ~_named(reference.index, exclude)
     if not kept.any():
-        raise InputError("No signature of the reference is left to fit. Name more in --only, or fewer in --exclude.")
+        raise InputError(
+            f"No signature of the reference is left to fit. Name more in {option('--only')}, or fewer in "
+            f"{option('--exclude')}."
+        )
     return reference[kept]
-
-
-def prior_by_name(names: pd.Index) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The `log_odds` and `caution` of `select_signatures`, each (k,).
-
-    Real tumours never match a reference exactly, and the longer the catalogue, the likelier it is that some rare
-    signature resembles the difference. So all but the common signatures need more evidence as the catalogue grows,
-    and more again in a sample that is far from Poisson.
-    """
-    doubt = max(math.log(len(names) / _SHORT_LIST), 0) * ~names.isin(UBIQUITOUS + COMMON)
-    return 2.0 * names.isin(UBIQUITOUS) - 2 * doubt, 8.0 * doubt
 
 
 def _named(names: pd.Index, wanted: Iterable[str]) -> NDArray[np.bool_]:

@@ -126,11 +126,11 @@ def maximise(
     means, trial_means = np.empty(n_channels), np.empty(n_channels)
     slopes, weights = np.empty(n_channels), np.empty(n_channels)
     members, gradient, target = np.empty(k, np.intp), np.empty(k), np.empty(k)
-    _multiplicative_step(counts, signatures, exposures, total, means)
+    multiplicative_step(counts, signatures, exposures, total, means)
     if total == 0:
         return 0.0
     expect(signatures, exposures, total, means)
-    deviance = _deviance(counts, means, dispersion)
+    deviance = deviance_of(counts, means, dispersion)
     for _ in range(_MAX_STEPS):
         _differentiate(counts, means, dispersion, slopes, weights)
         size = 0
@@ -174,10 +174,16 @@ def estimate_dispersion(counts: Floats, signatures: Floats, dispersion: float, e
             first, second, entry = signatures[members[a]], signatures[members[b]], inverse[a, b]
             for c in range(n_channels):
                 free[c] -= weights[c] * first[c] * entry * second[c]
+    return match_dispersion(counts, means, free)
+
+
+@kernel(fastmath=VECTORISED)
+def match_dispersion(counts: Floats, means: Floats, free: Floats) -> float:
+    """Return the dispersion at which each squared residual is, on the whole, the share `free` of its variance."""
     low, high = 1e-7, MAX_DISPERSION
     for _ in range(20):
         middle, excess = math.sqrt(low * high), 0.0
-        for c in range(n_channels):
+        for c in range(len(counts)):
             spread, residual = 1 + middle * means[c], counts[c] - means[c]
             excess += (residual * residual - residual - free[c] * means[c] * spread) / spread**2
         if excess > 1e-9:
@@ -198,9 +204,16 @@ def invert_information(signatures: Floats, members: Integers, weights: Floats, r
         for b in range(a + 1):
             matrix[a, b] = matrix[b, a] = dot(weighted, signatures[members[b]])
         matrix[a, a] += _DAMPING * matrix[a, a] + ridge
+    return matrix, invert(matrix, ridge)
+
+
+@kernel(fastmath=VECTORISED)
+def invert(matrix: Floats, least_pivot: float) -> float:
+    """Invert a symmetric positive definite matrix in place, and return its log determinant."""
+    size = len(matrix)
     log_determinant, row = 0.0, np.empty(size)
     for a in range(size):
-        pivot = max(matrix[a, a], ridge)
+        pivot = max(matrix[a, a], least_pivot)
         log_determinant += math.log(pivot)
         _eliminate(matrix, a, pivot, row)
         for b in range(size):
@@ -209,7 +222,7 @@ def invert_information(signatures: Floats, members: Integers, weights: Floats, r
     for a in range(size):
         for b in range(size):
             matrix[a, b] = -matrix[a, b]
-    return matrix, log_determinant
+    return log_determinant
 
 
 @kernel(fastmath=VECTORISED)
@@ -278,7 +291,7 @@ def _search_line(
     for _ in range(30):
         for c in range(len(means)):
             trial[c] = (1 - step) * means[c] + step * target[c]
-        reached = _deviance(counts, trial, dispersion)
+        reached = deviance_of(counts, trial, dispersion)
         if reached <= deviance - 0.02 * step * decrease:
             for c in range(len(means)):
                 means[c] = trial[c]
@@ -288,7 +301,7 @@ def _search_line(
 
 
 @kernel(fastmath=VECTORISED)
-def _multiplicative_step(counts: Floats, signatures: Floats, exposures: Floats, total: float, ratios: Floats) -> None:
+def multiplicative_step(counts: Floats, signatures: Floats, exposures: Floats, total: float, ratios: Floats) -> None:
     """Share the mutations out in proportion to the exposures, which puts any start on scale."""
     expect(signatures, exposures, max(total, 1e-200), ratios)
     for c in range(len(counts)):
@@ -309,7 +322,7 @@ def _differentiate(counts: Floats, means: Floats, dispersion: float, slopes: Flo
 
 
 @kernel
-def _deviance(counts: Floats, means: Floats, dispersion: float) -> float:
+def deviance_of(counts: Floats, means: Floats, dispersion: float) -> float:
     half = 0.0
     for c in range(len(counts)):
         count, mean = counts[c], means[c]

@@ -4,9 +4,10 @@ Multiplicative updates are extrapolated with Nesterov's momentum, which is cut b
 loss alone cannot tell apart sets of signatures whose mixtures all reach the samples, so a penalty on the volume that
 the signatures span picks the tightest:
 
-    KL(counts | exposures @ signatures) + n_samples / 2 * log det(signatures D signatures' + ridge I)
+    KL(counts | exposures @ signatures) + volume * n_samples / 2 * log det(signatures D signatures' + ridge I)
 
-D is one over the cohort's spectrum. The penalty is about what integrating out each sample's exposures would cost.
+D is one over the cohort's spectrum. A volume of 1 is about what integrating out the exposures would cost if every
+sample had every signature; most lack many.
 """
 
 from typing import Any, NamedTuple
@@ -40,10 +41,17 @@ class Factorisation(NamedTuple):
 def factorise_afresh(counts: Floats, k: int, rng: np.random.Generator) -> Factorisation:
     """Fit k signatures to (samples, channels) counts from a random start.
 
-    It begins with a few too many and merges the closest, since most poor optima split one signature and miss another.
+    Most poor optima split one signature and miss another. So it begins with half of them, adds what the worst-fitted
+    samples lack until there are a few too many, and merges the closest.
     """
-    start = rng.random((k + _SPARE, counts.shape[1])) + 0.1
-    signatures, mutations, _, _ = factorise(counts, start / start.sum(axis=1, keepdims=True), max_iterations=150)
+    most = k + _SPARE
+    signatures: Floats = rng.random(((most + 1) // 2, counts.shape[1])) + 0.1
+    signatures /= signatures.sum(axis=1, keepdims=True)
+    while missing := most - len(signatures):
+        signatures = factorise(counts, signatures, max_iterations=_ROUND).signatures
+        added = _lacking(counts, signatures, missing if missing <= 2 else (missing + 1) // 2, rng)
+        signatures = np.vstack([signatures, added])
+    signatures, mutations, _, _ = factorise(counts, signatures, max_iterations=2 * _ROUND)
     for _ in range(_SPARE):
         roots = np.sqrt(signatures)
         costs = (1 - roots @ roots.T) * np.outer(mutations, mutations) / np.add.outer(mutations, mutations)
@@ -55,8 +63,31 @@ def factorise_afresh(counts: Floats, k: int, rng: np.random.Generator) -> Factor
     return factorise(counts, signatures)
 
 
+def _lacking(counts: Floats, signatures: Floats, n: int, rng: np.random.Generator) -> Floats:
+    """(n, channels) spectra of what badly fitted samples have beyond their fit, each unlike those before it."""
+    means = _rough_exposures(counts.astype(np.float32), signatures) @ signatures
+    residuals, spectra = np.sqrt(counts) - np.sqrt(means), np.empty((n, counts.shape[1]))
+    for spectrum in spectra:
+        misfits = np.einsum("ic,ic->i", residuals, residuals) + 1e-12
+        row = (misfits * rng.uniform(0.5, 1, len(counts))).argmax()
+        residuals -= np.outer(np.maximum(residuals @ residuals[row], 0) / misfits[row], residuals[row])
+        spectrum[:] = np.maximum(counts[row] - 0.8 * means[row], 1e-9)
+        spectrum += 0.1 * spectrum.mean()
+    return spectra / spectra.sum(axis=1, keepdims=True)
+
+
+def _rough_exposures(counts: Singles, signatures: Floats) -> Singles:
+    """A few multiplicative updates of the exposures alone, so that a good start is not spoilt by bad exposures."""
+    basis = np.maximum(signatures, _LEAST_SHARE).astype(np.float32)
+    exposures = np.ones((len(counts), len(basis)), np.float32)
+    for _ in range(20):
+        exposures *= (counts / (exposures @ basis)) @ basis.T
+        np.maximum(exposures, _LEAST_EXPOSURE, out=exposures)
+    return exposures
+
+
 def factorise(
-    counts: Floats, start: Floats, *, volume: float = 1.0, tolerance: float = 3e-5, max_iterations: int = 5000
+    counts: Floats, start: Floats, *, volume: float = 0.2, tolerance: float = 1e-4, max_iterations: int = 5000
 ) -> Factorisation:
     """Fit signatures to (samples, channels) counts, from (k, channels) signatures that sum to 1.
 
@@ -64,13 +95,12 @@ def factorise(
     `tolerance` for each cell.
     """
     observed = np.ascontiguousarray(counts, dtype=np.float32)
-    n_samples, k, total = len(counts), len(start), max(float(counts.sum()), 1.0)
+    n_samples, total = len(counts), max(float(counts.sum()), 1.0)
     metric = total / (counts.sum(axis=0, dtype=np.float64) + 1)
     ridge, weight = _RESOLUTION * n_samples / total, volume * n_samples
     # The first of each pair is the current point, and the second is where momentum carries it.
     signatures = np.array([np.maximum(start, _LEAST_SHARE)] * 2, dtype=np.float64, order="C")
-    exposures = np.empty((2, n_samples, k), np.float32)
-    exposures[:] = observed.sum(axis=1, keepdims=True) / k + _LEAST_EXPOSURE
+    exposures = np.array([_rough_exposures(observed, start)] * 2)
     loss, run_up, iterations = np.inf, 0, 0
     while iterations < max_iterations:
         run_up, log_volume = _iterate(observed, exposures, signatures, metric, ridge, weight, run_up)
@@ -116,15 +146,14 @@ def _iterate(
                 basis[j, c] = turned[c, j] = signatures[1, j, c]
                 new_signatures[j, c] = 0
         downhill = 0.0
-        # A tile of samples stays in cache through both of its updates.
+        # Both updates use one set of ratios, as in EM, while their tile of samples is in cache.
         for first in range(0, n_samples, tile):
             last = min(first + tile, n_samples)
             ahead, new, ratio = exposures[1, first:last], new_exposures[first:last], ratios[: last - first]
             _divide_by_model(counts[first:last], ahead, basis, ratio)
             np.dot(ratio, turned, new)
+            np.dot(ahead.T, ratio, share)
             downhill += _update_exposures(new.ravel(), ahead.ravel(), exposures[0, first:last].ravel())
-            _divide_by_model(counts[first:last], new, basis, ratio)
-            np.dot(new.T, ratio, share)
             for j in range(k):
                 for c in range(n_channels):
                     new_signatures[j, c] += share[j, c]

@@ -1,8 +1,9 @@
 """Choose, for each sample alone, the few signatures that its counts support.
 
-A set of signatures is scored by its posterior probability: the negative-binomial likelihood, integrated over the
-exposures by Laplace's method, times a prior that prefers small sets. The search starts from the fit of all signatures,
-and always tries next the most promising set that is one signature away from any set seen.
+The search starts from the signatures that a rough fit of all would use, and always tries next the most promising set
+that is one signature away from any set seen. A short search finds the sample's means and misfit; a long one then weighs
+the plausible sets. That is done with the reference taken as inexact, as it is in real tumours, and as exact, as it is
+in a simulation, and the one with more evidence stands.
 """
 
 import math
@@ -11,81 +12,111 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oncofactor.arrays import Floats
+from oncofactor.arrays import Flags, Floats
 from oncofactor.runtime.jit import kernel
 from oncofactor.runtime.runner import run_parallel
-from oncofactor.solvers.counts.exposures import (
-    VECTORISED,
-    add_up,
-    dot,
-    expect,
-    fisher_weights,
-    fit_exposures,
-    invert_information,
-    maximise,
-    support,
-)
+from oncofactor.solvers.counts.exposures import add_up, expect, fit_exposures, multiplicative_step, support
+from oncofactor.solvers.counts.misfit import estimate_misfit
+from oncofactor.solvers.counts.sets import Linearised, Odds, linearise, score_set
 
-# Beforehand, each further signature makes a sample this much less likely.
-_SIZE_RATIO = 0.7
-# Sets forecast to fall this far below the best log posterior are not tried.
-_WINDOW = 8.0
-# The search may try this many sets beyond two for each signature in the full fit.
-_EXTRA_SETS = 60
+# For the short search and the long: sets forecast this far below the best are not tried, nor more than so many.
+_SHORT, _LONG = (3.0, 15), (7.0, 80)
+# An exact reference is given up when its short search is this far behind in log evidence.
+_HOPELESS = 12.0
+_FEW_SIGNATURES = 15
 # The set reported is at least this likely, relative to the likeliest.
 _PLAUSIBLE = 0.02
-_CHUNK = 64
+_CHUNK = 128
+
+
+class SetPrior(NamedTuple):
+    """Which sets are likely beforehand. A sample is of some kind, within which signatures occur independently.
+
+    Attributes:
+        prevalence: (kinds, k) the chance of each signature, strictly between 0 and 1.
+        weights: (kinds,) or (samples, kinds), the chance of each kind.
+        least_shares: (k,) where the reference is inexact, the share below which each signature becomes unlikely.
+        thresholds: (k,) the probability above which each signature is worth assigning.
+    """
+
+    prevalence: Floats
+    weights: Floats
+    least_shares: Floats | float = 0.0
+    thresholds: Floats | float = 0.5
 
 
 class Selection(NamedTuple):
-    """Sparse exposures (samples, k), the probability (samples, k) that each is not 0, and each sample's dispersion."""
+    """Sparse exposures (samples, k), the probability (samples, k) that each is not 0, and for each sample its
+    dispersion, the scale of its misfit, and its log evidence, which compares references."""
 
     exposures: Floats
     probabilities: Floats
     dispersion: Floats
+    misfit: Floats
+    evidence: Floats
+
+
+class _Sample(NamedTuple):
+    """The signatures with the counts as a last row, the prior, and a random code for each signature."""
+
+    rows: Floats
+    odds: Odds
+    thresholds: Floats
+    codes: NDArray[np.int64]
+
+
+class _Weighed(NamedTuple):
+    """One sample's part of a `Selection`, with exposures that are not yet final."""
+
+    exposures: Floats
+    probabilities: Floats
+    dispersion: float
+    misfit: float
+    evidence: float
+
+
+def even_prior(k: int) -> SetPrior:
+    """Treat k signatures alike. Samples have about 1, 2, 4 or 8 of them, and seldom 16."""
+    sizes = np.array([1.0, 2, 4, 8, 16])
+    return SetPrior(np.tile(np.minimum(sizes / k, 0.8)[:, None], k), np.array([0.3, 0.3, 0.27, 0.12, 0.01]))
 
 
 def select_signatures(
-    counts: Floats, signatures: Floats, log_odds: Floats | float = 0.0, caution: Floats | float = 0.0
+    counts: Floats, signatures: Floats, prior: SetPrior | None = None, patterns: Floats | None = None
 ) -> Selection:
     """Share out each sample's mutations among the signatures that it supports.
 
     Args:
         counts: (samples, channels) whole numbers. An empty sample gets zeros.
         signatures: (k, channels), each summing to 1.
-        log_odds: (k,) what is added to each signature's prior log odds of being active.
-        caution: (k,) what is taken off them, times the share of a sample's variance that is beyond Poisson.
+        prior: By default `even_prior`.
+        patterns: (r, channels) the ways in which real samples stray from any mixture; see `misfit`.
     """
     observed = np.require(counts, np.float64, ["C", "W"])
     profiles = np.array(signatures, dtype=np.float64, order="C")
-    odds, size_prior = np.zeros(len(profiles)) + log_odds, _log_size_prior(len(profiles))
-    codes = np.random.default_rng(0).integers(2**62, size=len(profiles))
-    exposures, probabilities = np.zeros((2, len(observed), len(profiles)))
-    dispersion = np.zeros(len(observed))
-
-    def select_rows(rows: NDArray[np.intp]) -> None:
-        for row in rows:
-            excess = dispersion[row] * observed[row].mean()
-            prior = odds - caution * excess / (1 + excess), size_prior
-            fits, scores = _search(observed[row], profiles, dispersion[row], exposures[row], *prior, codes)
-            exposures[row], probabilities[row] = _choose(fits, scores)
+    (n, n_channels), k = observed.shape, len(profiles)
+    strays = np.empty((0, n_channels)) if patterns is None else np.array(patterns, dtype=np.float64, order="C")
+    prevalence, weights, least, cuts = prior or even_prior(k)
+    odds = np.ascontiguousarray(prevalence / (1 - prevalence))
+    log_kinds = np.log(weights) + np.log1p(-prevalence).sum(axis=1) + np.zeros((n, 1))
+    least_shares, thresholds = np.zeros(k) + least, np.zeros(k) + cuts
+    codes = np.random.default_rng(0).integers(2**62, size=k)
+    exposures, probabilities = np.zeros((2, n, k))
+    measures = np.zeros((n, 3))
 
     def select_chunk(start: int) -> None:
         rows = slice(start, start + _CHUNK)
-        exposures[rows], _, dispersion[rows] = fit_exposures(observed[rows], profiles, dispersion=None)
-        select_rows(start + np.flatnonzero(exposures[rows].any(axis=1)))
-        # A large catalogue soaks up real misfit as well as noise, which hides some of the dispersion.
-        revised = fit_exposures(observed[rows], profiles, dispersion=None, allowed=exposures[rows] > 0).dispersion
-        risen = np.flatnonzero(revised > 1.1 * dispersion[rows])
-        dispersion[start + risen] = revised[risen]
-        select_rows(start + risen)
+        for row in start + np.flatnonzero(observed[rows][:, profiles.any(axis=0)].any(axis=1)):
+            own = Odds(odds, log_kinds[row], least_shares)
+            sample = _Sample(np.vstack([profiles, observed[row]]), own, thresholds, codes)
+            exposures[row], probabilities[row], *measures[row] = _select(sample, strays)
         exposures[rows] = share_out(observed[rows], profiles, exposures[rows] > 0)
 
-    run_parallel(select_chunk, range(0, len(observed), _CHUNK), label="samples" if len(observed) > 2000 else None)
-    return Selection(exposures, probabilities, dispersion)
+    run_parallel(select_chunk, range(0, n, _CHUNK), label="samples" if n > 2000 else None)
+    return Selection(exposures, probabilities, *measures.T)
 
 
-def share_out(counts: Floats, signatures: Floats, allowed: NDArray[np.bool_]) -> Floats:
+def share_out(counts: Floats, signatures: Floats, allowed: Flags) -> Floats:
     """Poisson exposures (samples, k) of the allowed signatures, scaled to add up to each sample's mutations.
 
     Amounts are not left to the negative binomial, which heeds the tall peaks too little where the reference is inexact.
@@ -94,122 +125,127 @@ def share_out(counts: Floats, signatures: Floats, allowed: NDArray[np.bool_]) ->
     return exposures / np.maximum(exposures.sum(axis=1, keepdims=True), 1e-300) * counts.sum(axis=1, keepdims=True)
 
 
-def _choose(fits: Floats, scores: Floats) -> tuple[Floats, Floats]:
-    """Return the plausible fit expected to be wrong about the fewest signatures, and each signature's probability."""
-    weights, active = np.exp(scores - scores.max()), fits > 0
-    probabilities = (weights[:, None] * active).sum(axis=0) / weights.sum()
-    merits = (active * (probabilities - 0.5)).sum(axis=1) + 1e-6 * weights
-    return fits[np.where(weights >= _PLAUSIBLE, merits, -np.inf).argmax()], np.minimum(probabilities, 1)
+@kernel
+def _select(sample: _Sample, patterns: Floats) -> _Weighed:
+    """Search with the patterns of misfit and without."""
+    start, rough = np.empty(len(sample.codes)), np.empty(sample.rows.shape[1])
+    _fit_roughly(sample.rows[-1], sample.rows[:-1], start, rough)
+    first = _weigh(sample, patterns, rough, start, 0.01, _SHORT)
+    found = _weigh(sample, patterns, rough, first.exposures, first.dispersion, _LONG)
+    if len(patterns):
+        first = _weigh(sample, patterns[:0], rough, start, first.dispersion, _SHORT)
+        if first.evidence > found.evidence - _HOPELESS:
+            exact = _weigh(sample, patterns[:0], rough, first.exposures, first.dispersion, _LONG)
+            # A long reference can imitate misfit with many small signatures, so it pays for each that it adds.
+            added = len(support(exact.exposures)) - len(support(found.exposures))
+            if exact.evidence > found.evidence + max(added, 0) * max(math.log(len(start) / _FEW_SIGNATURES), 0.0):
+                return exact
+    return found
 
 
-def _log_size_prior(k: int) -> Floats:
-    """For sizes 0 to k + 1: the log prior of one set, the density of its uniform shares, and Laplace's constant."""
-    log_priors = [
-        m * math.log(_SIZE_RATIO) - math.log(math.comb(k, m)) + math.lgamma(m) + m / 2 * math.log(2 * math.pi)
-        for m in range(1, k + 1)
-    ]
-    return np.array([-np.inf, *log_priors, -np.inf])
+@kernel
+def _weigh(
+    sample: _Sample, patterns: Floats, rough: Floats, start: Floats, dispersion: float, reach: tuple[float, int]
+) -> _Weighed:
+    """Estimate the misfit at the exposures `start`, and search from there."""
+    counts, means = sample.rows[-1], np.empty(len(rough))
+    expect(sample.rows, start, add_up(counts), means)
+    for c in range(len(means)):
+        means[c] = 0.8 * means[c] + 0.2 * rough[c]
+    dispersion, scale = estimate_misfit(counts, means, sample.rows, support(start), patterns, dispersion)
+    problem = linearise(sample.rows, means, patterns, dispersion, scale)
+    fits, scores = _search(problem, sample.odds, sample.codes, start, *reach)
+    exposures, probabilities = start.copy(), np.zeros(len(start))
+    evidence = _choose(fits, scores, sample.thresholds, exposures, probabilities)
+    return _Weighed(exposures, probabilities, dispersion, scale, evidence)
+
+
+@kernel
+def _fit_roughly(counts: Floats, signatures: Floats, exposures: Floats, means: Floats) -> None:
+    """Fit all signatures by a few multiplicative updates, and keep the exposures of those that take much."""
+    total, k = add_up(counts), len(exposures)
+    for j in range(k):
+        exposures[j] = 1.0
+    for step in range(60):
+        multiplicative_step(counts, signatures, exposures, total, means)
+        if step % 10 == 9:
+            for j in range(k):
+                if exposures[j] < total * min(1e-4 * step, 0.1 / k + 2e-3):
+                    exposures[j] = 0.0
+    for _ in range(len(support(exposures)) - max(len(counts) // 4, 1)):
+        members = support(exposures)
+        smallest = members[0]
+        for j in members:
+            smallest = j if exposures[j] < exposures[smallest] else smallest
+        exposures[smallest] = 0.0
+    multiplicative_step(counts, signatures, exposures, total, means)
+    expect(signatures, exposures, total, means)
+    for c in range(len(counts)):
+        means[c] = 0.7 * means[c] + 0.3 * counts[c] + min(0.2, 0.1 * total / len(counts))
 
 
 @kernel
 def _search(
-    counts: Floats,
-    signatures: Floats,
-    dispersion: float,
-    start: Floats,
-    log_odds: Floats,
-    size_prior: Floats,
-    codes: NDArray[np.int64],
+    problem: Linearised, odds: Odds, codes: NDArray[np.int64], start: Floats, window: float, extra_sets: int
 ) -> tuple[Floats, Floats]:
     """Return the exposures (sets, k) and log posterior (sets,) of each set tried.
 
     A set is known by the exclusive or of its members' codes.
     """
-    k, total = len(signatures), add_up(counts)
-    most = _EXTRA_SETS + 2 * len(support(start))
+    k, most = len(start), extra_sets + 2 * len(support(start))
     fits, forecasts = np.empty((most, k)), np.empty((most, k))
     scores, keys = np.empty(most), np.empty(most, np.int64)
-    next_move, allowed = np.empty(most, np.intp), np.empty(k, np.bool_)
+    next_move, promise = np.empty(most, np.intp), np.empty(most)
     for j in range(k):
         fits[0, j] = start[j]
     found, best = 0, -np.inf
-    while found < most:
-        fit = fits[found]
-        for j in range(k):
-            allowed[j] = fit[j] > 0
-        deviance = maximise(counts, signatures, dispersion, allowed, fit)
+    while True:
+        scores[found] = score_set(problem, odds, fits[found], forecasts[found])
         keys[found] = 0
-        for j in support(fit):
+        for j in support(fits[found]):
             keys[found] ^= codes[j]
         if keys[found] and not _seen(keys, found, keys[found]):
-            scores[found] = _score(
-                counts, signatures, dispersion, fit, deviance, log_odds, size_prior, forecasts[found]
-            )
             best, next_move[found] = max(best, scores[found]), _largest(forecasts[found])
+            promise[found] = forecasts[found, next_move[found]]
             found += 1
         while True:
-            parent = 0
-            for i in range(found):
-                if forecasts[i, next_move[i]] > forecasts[parent, next_move[parent]]:
-                    parent = i
-            move = next_move[parent]
-            if found == most or not forecasts[parent, move] > best - _WINDOW:
+            parent = _largest(promise[:found])
+            if found == 0 or found == most or not promise[parent] > best - window:
                 return fits[:found], scores[:found]
+            move = next_move[parent]
             forecasts[parent, move] = -np.inf
             next_move[parent] = _largest(forecasts[parent])
+            promise[parent] = forecasts[parent, next_move[parent]]
             if not _seen(keys, found, keys[parent] ^ codes[move]):
                 break
         for j in range(k):
             fits[found, j] = fits[parent, j]
-        fits[found, move] = 0.0 if fits[parent, move] > 0 else 0.02 * total
-    return fits, scores
+        fits[found, move] = fits[parent, move] == 0
 
 
-@kernel(fastmath=VECTORISED)
-def _score(
-    counts: Floats,
-    signatures: Floats,
-    dispersion: float,
-    exposures: Floats,
-    deviance: float,
-    log_odds: Floats,
-    size_prior: Floats,
-    forecasts: Floats,
-) -> float:
-    """Return a fitted set's log posterior, and forecast it for the set with each signature added or taken out."""
-    total, n_channels, members = add_up(counts), len(counts), support(exposures)
-    size = len(members)
-    means, weights, weighted = np.empty(n_channels), np.empty(n_channels), np.empty(n_channels)
-    expect(signatures, exposures, total, means)
-    fisher_weights(means, dispersion, weights)
-    # However few the mutations, the prior itself confines each exposure to about its equal share.
-    ridge = (size / total) ** 2
-    inverse, log_determinant = invert_information(signatures, members, weights, ridge)
-    fit = -deviance / 2 - log_determinant / 2 - size * math.log(total)
-    for j in members:
-        fit += log_odds[j]
-    for c in range(n_channels):
-        means[c] = counts[c] - means[c]
-    overlaps = np.empty(size)
-    for j in range(len(signatures)):
-        forecasts[j] = -np.inf
-        for c in range(n_channels):
-            weighted[c] = weights[c] * signatures[j, c]
-        slope = dot(weighted, means)
-        if exposures[j] == 0 and slope > 0:
-            for a in range(size):
-                overlaps[a] = dot(weighted, signatures[members[a]])
-            information = dot(weighted, signatures[j])
-            for a in range(size):
-                information -= overlaps[a] * dot(inverse[a], overlaps)
-            information = max(information, 0.0) + ridge
-            gain = slope**2 / information - math.log(information * total**2)
-            forecasts[j] = fit + gain / 2 + log_odds[j] + size_prior[size + 1]
-    for a in range(size):
-        j, variance = members[a], inverse[a, a]
-        loss = exposures[j] ** 2 / variance + math.log(variance / total**2)
-        forecasts[j] = fit - loss / 2 - log_odds[j] + size_prior[size - 1]
-    return fit + size_prior[size]
+@kernel
+def _choose(fits: Floats, scores: Floats, thresholds: Floats, exposures: Floats, probabilities: Floats) -> float:
+    """Fill in the probabilities, and the plausible fit expected to be wrong about the fewest. Return the evidence."""
+    (n_sets, k), weights = fits.shape, np.empty(len(fits))
+    if n_sets == 0:
+        return -np.inf
+    best, merits = scores[_largest(scores)], np.empty(n_sets)
+    for i in range(n_sets):
+        weights[i] = math.exp(scores[i] - best)
+    total = add_up(weights)
+    for j in range(k):
+        share = 0.0
+        for i in range(n_sets):
+            share += weights[i] * (fits[i, j] > 0)
+        probabilities[j] = min(share / total, 1.0)
+    for i in range(n_sets):
+        merits[i] = 1e-6 * weights[i] if weights[i] >= _PLAUSIBLE else -np.inf
+        for j in support(fits[i]):
+            merits[i] += probabilities[j] - thresholds[j]
+    chosen = _largest(merits)
+    for j in range(k):
+        exposures[j] = fits[chosen, j]
+    return best + math.log(total)
 
 
 @kernel
@@ -222,8 +258,8 @@ def _seen(keys: NDArray[np.int64], count: int, key: int) -> bool:
 
 @kernel
 def _largest(values: Floats) -> int:
-    index = 0
+    index, largest = 0, -np.inf
     for i in range(len(values)):
-        if values[i] > values[index]:
-            index = i
+        if values[i] > largest:
+            index, largest = i, values[i]
     return index
