@@ -84,7 +84,7 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     from oncofactor.io.variants.simulated import write_simulated_calls
     from oncofactor.signatures.channels import mutation_type_table
     from oncofactor.signatures.exposures.simulation import simulate_cohort
-    from oncofactor.signatures.simulation import simulate_classes
+    from oncofactor.signatures.simulation import simulate_classes, simulate_tumours
     from oncofactor.signatures.structure.simulation import simulate_rearrangements, simulate_segments
     from oncofactor.signatures.tumours.simulation import simulate_exomes, simulate_panel
 
@@ -96,6 +96,9 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     write_table(mutation_type_table(screen.counts.drop(held_out)), folder / "counts.tsv")
     write_table(screen.labels.drop(held_out), folder / "labels.tsv")
     write_table(mutation_type_table(screen.counts.loc[held_out]), folder / "new_counts.tsv")
+    cohort = simulate_tumours(6, 100, seed=seed)
+    write_table(mutation_type_table(cohort.counts), folder / "cohort_counts.tsv")
+    write_table(mutation_type_table(cohort.signatures[:-1]), folder / "known_signatures.tsv")
     write_table(simulate_segments(seed=seed), folder / "segments.tsv")
     write_table(simulate_rearrangements(seed=seed), folder / "rearrangements.bedpe")
     write_table(mutation_type_table(simulate_exomes(seed=seed)), folder / "exome_counts.tsv")

@@ -19,8 +19,8 @@ from .signatures.association import association_figure as association_figure
 from .signatures.association import association_report as association_report
 from .signatures.comparison import comparison_report as comparison_report
 from .signatures.counts import count_report as count_report
+from .signatures.extraction import extraction_report as extraction_report
 from .signatures.fitting import assignment_report as assignment_report
-from .signatures.fitting import extraction_report as extraction_report
 from .signatures.groups import groups_report as groups_report
 from .signatures.predictions import prediction_report as prediction_report
 from .signatures.spectra import exposures_figure as exposures_figure

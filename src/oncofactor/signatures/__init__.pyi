@@ -5,8 +5,9 @@ from .exposures.association import associate_exposures as associate_exposures
 from .exposures.groups import GroupComparison as GroupComparison
 from .exposures.groups import compare_groups as compare_groups
 from .exposures.simulation import simulate_cohort as simulate_cohort
-from .fitting.assign import Assignment as Assignment
 from .fitting.assign import assign_signatures as assign_signatures
+from .fitting.assignment import Assignment as Assignment
+from .fitting.causes import proposed_causes as proposed_causes
 from .fitting.compare import Comparison as Comparison
 from .fitting.compare import compare_signatures as compare_signatures
 from .fitting.extract import Extraction as Extraction
