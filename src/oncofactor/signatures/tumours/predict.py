@@ -1,18 +1,19 @@
 """Score samples with the built-in model or a user's: the one call behind `signatures predict`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from oncofactor.errors import InputError, examples, option
+from oncofactor.errors import InputError, option
 from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.assay import Assay, check_assay, sample_assays
-from oncofactor.signatures.channels import CHANNEL_SETS, ID83, SBS96, check_catalogue, complete_sets
+from oncofactor.signatures.channels import ID83, SBS96, check_catalogue, complete_sets
 from oncofactor.signatures.spellings import SCARS
+from oncofactor.signatures.supervised.joining import join_catalogues
 from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, Prediction, predict_samples
 from oncofactor.signatures.tumours.calls import call_statuses
@@ -82,13 +83,12 @@ def predict_tumours(
             if assay is not None:
                 log.warning("The paper's predictor makes no correction for the assay, which is not used.")
             fewest = MIN_MUTATIONS if min_mutations is None else min_mutations
-            table = _for_channels(counts, model.channels)
             return predict_samples(
-                model, table, plain=plain, intervals=bool(intervals), min_mutations=fewest, seed=seed
+                model, counts, plain=plain, intervals=bool(intervals), min_mutations=fewest, seed=seed
             )
         if isinstance(assay, str):
             check_assay(assay)
-        table = check_catalogue(_for_channels(counts, SBS96), SBS96, counts=True).rename_axis("sample")
+        table = check_catalogue(join_catalogues(counts, SBS96).counts, SBS96, counts=True).rename_axis("sample")
         names, assays = table.index, sample_assays(assay, table.index).to_numpy()
         tumours = Tumours.of(
             np.ascontiguousarray(table), np.broadcast_to(0.0, (len(table), len(ID83))), assays == "exome"
@@ -142,24 +142,3 @@ def _tables_for(model: TumourModel, counts: Catalogues, indels: pd.DataFrame | N
         log.warning("This model was made without %s, so that input is not used.", " or ".join(unused))
     tables = {kind: table for kind, table in counts.items() if kind not in unused}
     return tables if indels is None else tables | {"ID83": indels}
-
-
-def _for_channels(counts: Catalogues, channels: Sequence[str]) -> pd.DataFrame:
-    """The table that a model with these channels needs, joined by sample if it takes several kinds of mutation."""
-    if isinstance(counts, pd.DataFrame):
-        return counts
-    kinds = complete_sets(channels)
-    if "other" in counts and len(channels) != sum(len(CHANNEL_SETS[kind]) for kind in kinds):
-        return counts["other"]
-    if not kinds or not set(kinds) <= set(counts):
-        given = (f"the channels {examples(counts[kind].columns, 3)}" if kind == "other" else kind for kind in counts)
-        raise InputError(
-            f"The model needs counts of {' and '.join(kinds) or examples(channels, 3)}, and the input has "
-            f"{' and '.join(given) or 'none'}. Add the variant files or the table of those mutations."
-        )
-    joined = pd.concat([counts[kind] for kind in kinds], axis=1) if len(kinds) > 1 else counts[kinds[0]]
-    if len(kinds) > 1 and len(partial := joined.index[joined.isna().any(axis=1)]):
-        raise InputError(
-            f"The model needs {' and '.join(kinds)}, and {examples(partial)} lack one. Add or remove them."
-        )
-    return joined

@@ -3,8 +3,6 @@
 A class is called by how far its signatures' share exceeds the share that they take in repair-proficient tumours.
 """
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -16,6 +14,7 @@ from oncofactor.signatures.channels import SBS96, channel_set, check_catalogue
 from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, score_counts
+from oncofactor.signatures.supervised.profiles import named_control
 from oncofactor.signatures.tumours.artefacts import Screening, screen_tumours
 from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_cosines, fit_tumours, in_assay
@@ -25,11 +24,6 @@ from oncofactor.solvers.supervised.fit import shares
 
 log = logger(__name__)
 
-_CONTROL_NAME = re.compile(
-    "controls?|ctrl|wt|wild.?type|none|normal|parental|untreated|mock|neg(ative)?|other|background"
-    "|mss|(mmr|hr|ber)p|.*proficient|non.+",
-    re.IGNORECASE,
-)
 _LEAST_THRESHOLD = 0.08
 _NULL_QUANTILE = 0.99
 # A share is halved at this many mutations, since a few mutations fit any signature by chance.
@@ -82,8 +76,7 @@ def _control_class(model: SignatureModel, control: str | None) -> str:
         raise InputError(
             f"The model has no class {control!r}. Give {option('--control')} one of {examples(model.classes, 12)}."
         )
-    named = [name for name in model.classes if _CONTROL_NAME.fullmatch(name)] if control is None else [control]
-    return named[0] if len(named) == 1 else NO_CALL
+    return control or named_control(model.classes) or NO_CALL
 
 
 def _note_limits(model: SignatureModel, control: str, familiar: Flags) -> None:
