@@ -104,7 +104,7 @@ def test_the_written_layout_is_accepted_back():
         (lambda table: table.replace(1, -1), r"-1.0 for a in channel A\[C>A\]C"),
         (lambda table: table.replace(1, np.nan), "no value for a"),
         (lambda table: table.replace(1, np.inf), "inf for a"),
-        (lambda table: table.astype(str).replace("1.0", "many"), "many for a"),
+        (lambda table: table.astype(str).replace("1.0", "many"), "'many' is not a number"),
         (lambda table: table.set_axis(["a", "a"]), "'a' more than once"),
         (lambda table: table / table.sum(axis=1).to_numpy()[:, None], "frequencies"),
         (lambda table: table.iloc[:0], "no samples"),

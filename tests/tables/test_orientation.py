@@ -28,11 +28,33 @@ def test_features_in_rows_are_never_samples(tmp_path, kind):
     given = table(FEATURES[kind], LINES)
     for frame in (given, given.T):
         pd.testing.assert_frame_equal(upright({"a": frame})["a"], given.T)
-        for corner in ("", "sample"):
-            frame.to_csv(path := tmp_path / "a.csv", index_label=corner)
-            assert list(read_blocks(path)["a"].index) == LINES
+        frame.to_csv(path := tmp_path / "a.csv")
+        assert list(read_blocks(path)["a"].index) == LINES
     given.to_csv(path)
     assert list(read_blocks(path, BlockOptions(no_transpose=["a"]))["a"].columns) == LINES
+
+
+@pytest.mark.parametrize(
+    ("corner", "others", "n_columns", "are_samples"),
+    [
+        ("sample", [], 3, False),  # Xena
+        ("sample", [f"ZNF{n}" for n in range(1, 60)], 100, False),
+        ("sample", [], 10, True),
+        ("cell_line", [], 3, True),
+        ("", ["WT", "ctrl_1"], 3, True),
+        ("gene", ["WT"], 3, False),
+    ],
+)
+def test_knockouts_are_samples_by_their_heading_or_a_control(tmp_path, corner, others, n_columns, are_samples):
+    given = table(FEATURES["symbols"] + others, [f"x{n}" for n in range(n_columns)])
+    given.to_csv(path := tmp_path / "a.csv", index_label=corner)
+    assert list(read_blocks(path)["a"].index) == list(given.index if are_samples else given.columns)
+
+
+def test_words_that_pipelines_use_are_ordinary_in_a_plain_table(tmp_path):
+    given = table(["ambiguous", "b", "c"], ["patient", "ambiguous", "Length"])
+    given.to_csv(path := tmp_path / "a.csv")
+    np.testing.assert_allclose(read_blocks(path)["a"].loc[given.index, given.columns], given, rtol=1e-6)
 
 
 def test_cell_lines_are_not_genes(data):

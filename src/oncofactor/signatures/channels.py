@@ -20,6 +20,7 @@ from oncofactor.signatures.spellings import (
     Channel,
     parse_channels,
 )
+from oncofactor.tables.numbers import as_numbers
 
 __all__ = [
     "CHANNEL_SETS",
@@ -150,7 +151,7 @@ def _with_numbers(catalogue: pd.DataFrame, name: str) -> pd.DataFrame:
     try:
         values = catalogue.to_numpy(np.float64)
     except (TypeError, ValueError):
-        values = catalogue.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64, na_value=-1)
+        values = np.column_stack([as_numbers(column, "sample") for _, column in catalogue.items()])
     valid = (values >= 0) & (values <= _LARGEST)
     if not valid.all():
         row, column = np.argwhere(~valid)[0]

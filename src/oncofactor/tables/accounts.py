@@ -1,9 +1,9 @@
-"""What became of the rows of a file."""
+"""What became of rows: of a file as it is read, and of a table as an analysis uses it."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from oncofactor.notes import logger
 log = logger(__name__)
 
 Table = TypeVar("Table", pd.DataFrame, pd.Series)
+USED = "used"
 
 
 class RowAccount:
@@ -42,7 +43,7 @@ class RowAccount:
     def add(self, rows: Mapping[str, int]) -> None:
         """Take in the ``attrs["rows"]`` of a table from another file."""
         self.read += sum(rows.values())
-        self._counts.update({reason: count for reason, count in rows.items() if reason != "used"})
+        self._counts.update({reason: count for reason, count in rows.items() if reason != USED})
 
     def close(self, table: Table) -> Table:
         """Note any rows left out, and give `table` its source and the counts."""
@@ -50,9 +51,36 @@ class RowAccount:
         if self._counts:
             reasons = "; ".join(self._describe(reason) for reason in self._counts)
             log.info("%s: %s of %s rows are used. Left out: %s.", self.source, f"{used:,}", f"{self.read:,}", reasons)
-        table.attrs.update(source=self.source, rows={"used": used, **self._counts})
+        table.attrs.update(source=self.source, rows={USED: used, **self._counts})
         return table
 
     def _describe(self, reason: str) -> str:
         count, names = self._counts[reason], self._examples.get(reason, [])
         return f"{count:,} {reason}" + f" ({'such as ' * (count > len(names))}{examples(names)})" * bool(names)
+
+
+def count_outcomes(source: str, rows: int, reasons: Mapping[str, ArrayLike]) -> tuple[np.ndarray, pd.DataFrame]:
+    """Which rows have none of the `reasons`, and the records: how many rows have each as their first."""
+    left, counts = np.ones(rows, dtype=bool), {}
+    for reason, applies in reasons.items():
+        counts[reason] = int((found := left & np.asarray(applies, dtype=bool)).sum())
+        left &= ~found
+    counts = {USED: int(left.sum()), **counts}
+    return left, make_records([(source, outcome, count) for outcome, count in counts.items() if count])
+
+
+def make_records(rows: Sequence[tuple[str, str, int]] = ()) -> pd.DataFrame:
+    """A table of `source`, `outcome` and `rows`, in which each source's rows add up to those that were read."""
+    return pd.DataFrame(list(rows), columns=["source", "outcome", "rows"]).astype({"rows": int})
+
+
+def join_records(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Several tables of records as one."""
+    return make_records([row for part in parts for row in part.itertuples(index=False, name=None)])
+
+
+def describe_left_out(records: pd.DataFrame) -> str:
+    """The rows that were not used, as a sentence to append to a note; empty if there are none."""
+    unused = records[records["outcome"] != USED]
+    listed = "; ".join(f"{outcome}: {rows:,}" for outcome, rows in zip(unused["outcome"], unused["rows"], strict=True))
+    return f" Rows left out ({listed})." if listed else ""

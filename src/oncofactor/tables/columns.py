@@ -1,7 +1,8 @@
 """Columns of a user's table, whether it was read from a file or built in Python."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import pandas as pd
 
@@ -44,6 +45,23 @@ def require_column(table: pd.DataFrame, *names: str, remedy: str = "Add or renam
 def column_key(name: str) -> str:
     """A column name without case, spaces or punctuation: ``Cell line`` and ``cell_line`` have one key."""
     return re.sub(r"[\W_]+", "", str(name)).casefold()
+
+
+def positions_of(header: Iterable[str], names: str) -> list[int]:
+    """Where the columns with these space-separated `names` are, in the order of the names, by `column_key`."""
+    places = _places(tuple(header)) if names else {}
+    return [places[key] for key in map(column_key, names.split()) if key in places]
+
+
+def find_places(header: Iterable[str], roles: Mapping[str, str]) -> dict[str, int]:
+    """For each role that a header has a column for, the first of `positions_of` its names."""
+    header = tuple(header)
+    return {role: found[0] for role, names in roles.items() if (found := positions_of(header, names))}
+
+
+@lru_cache(maxsize=4)
+def _places(header: tuple[str, ...]) -> dict[str, int]:
+    return {column_key(name): place for place, name in reversed(list(enumerate(header)))}
 
 
 def text_column(table: pd.DataFrame, name: str) -> pd.Series:

@@ -12,12 +12,15 @@ from oncofactor.tables.orientation import FEATURE_HEADING
 
 log = logger(__name__)
 
-_HTSEQ = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
+_HTSEQ = ("no_feature", "too_low_aQual", "not_aligned", "alignment_not_unique")
 UNASSIGNED = (
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
-    *(prefix + name for name in _HTSEQ for prefix in ("__", "X__", "")),
+    *(prefix + name for name in (*_HTSEQ, "ambiguous") for prefix in ("__", "X__")),
+    *_HTSEQ,
 )
 """STAR's and HTSeq's counts of the reads that no gene got."""
+UNASSIGNED_AMONG_GENES = (*UNASSIGNED, "ambiguous")
+"""With the early HTSeq's word, which elsewhere may be a category."""
 
 _FEATURE_NOTE = re.compile(
     r"(gene|transcript|exon|eff|effective)?length|width|(gene)?(start|end|stop)(position|pos|bp)?|position|strand"
@@ -32,10 +35,15 @@ def describes_features(name: object) -> bool:
     return bool(_FEATURE_NOTE.fullmatch(key) or FEATURE_HEADING.fullmatch(key))
 
 
+def is_unassigned(features: pd.Index) -> np.ndarray:
+    """Which of all a table's features are counts of unassigned reads."""
+    return features.isin(UNASSIGNED_AMONG_GENES if features.isin(_HTSEQ).any() else UNASSIGNED)
+
+
 def only_measurements(table: pd.DataFrame, source: str, *, transposed: bool) -> pd.DataFrame:
     """A table less its unassigned reads and, if it has features in rows, the columns that describe them."""
     features = table.axes[not transposed]
-    unassigned = features.isin(UNASSIGNED) if features.nlevels == 1 else np.zeros(len(features), bool)
+    unassigned = is_unassigned(features) if features.nlevels == 1 else np.zeros(len(features), bool)
     notes = np.array([describes_features(name) for name in table.columns] if transposed else [], dtype=bool)
     if not unassigned.any() and not notes.any():
         return table

@@ -15,6 +15,8 @@ MISSING = (
 NO_NUMBER = (*MISSING, "none", "-")
 """Where a number belongs. Among words these two are values: no treatment, or a negative test."""
 
+NO_NAME = ("", "NA")
+"""Where a row has several kinds of name, these leave one of them out."""
 _SIGNS = re.compile(r"[-+]+")
 
 

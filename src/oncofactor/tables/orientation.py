@@ -20,7 +20,7 @@ Count = Callable[[pd.Index], int]
 FEATURE_HEADING = re.compile(
     r"(hugo|hgnc|gene)?symbols?|(entrez|ensembl|external|hgnc)?gene(s|id|name)?|(entrez|ensembl|locus|refseq|uniprot)(id)?"
     r"|(ensembl)?(feature|probe(set)?|transcript|protein|mirna|cpg|metabolite)(s|ids?|names?)?"
-    r"|tx|targetid|trackingid|ilmnid|idref|attribname|hybridizationref|compositeelementref"
+    r"|tx|targetid|trackingid|ilmnid|idref|attribname|hybridizationref|sampleref|compositeelementref"
     r"|mutationtypes?|channels?|entitystableid|chromosomearm|locustag"
 )
 SAMPLE_HEADING = re.compile(
@@ -38,7 +38,9 @@ _SAMPLE_ID = re.compile(
     r"((TCGA|TARGET)[-._]\w\w[-._]|GTEX[-.]|ACH[-.]\d{6}|(GSM|SIDM|[SED]RR)\d+).*|.*\.bam|(sample|patient)[-_. ]?\d+",
     re.IGNORECASE,
 )
+_CONTROL = re.compile(r"(wild.?type|control|parental|ntc)([-_. ]?\d+)?|wt([-_. ]\d+)?|ctrl[-_. ]?\d+", re.IGNORECASE)
 _NAMES_LOOKED_AT = 400
+_MOST_KNOCKOUTS = 50
 
 
 class Certainty(IntEnum):
@@ -74,9 +76,10 @@ def orient(
     rows, columns = map(_some_names, table.axes)
     if (in_rows := _are_samples(rows)) != _are_samples(columns):
         return Orientation(not in_rows, Certainty.SAMPLE_NAMES)
-    if omics and (in_rows := _are_features(rows)) != _are_features(columns):
-        return Orientation(in_rows, Certainty.FEATURE_NAMES)
     heading = column_key(table.index.names[0] or "")
+    in_rows = omics and _are_features(rows) and not _are_knockouts(rows, heading, len(columns))
+    if omics and in_rows != _are_features(columns):
+        return Orientation(in_rows, Certainty.FEATURE_NAMES)
     if FEATURE_HEADING.fullmatch(heading):
         return Orientation(True, Certainty.FEATURE_HEADING)
     return Orientation(False, Certainty.SAMPLE_HEADING if SAMPLE_HEADING.fullmatch(heading) else Certainty.NONE)
@@ -145,6 +148,17 @@ def _are_samples(names: list[str]) -> bool:
 def is_feature_name(name: str) -> bool:
     """Whether a name is plainly a gene's, or another feature's."""
     return bool(_FEATURE_ID.fullmatch(name) or gene_family(name))
+
+
+def _are_knockouts(rows: list[str], heading: str, n_columns: int) -> bool:
+    """Whether a few rows that are called after genes are samples all the same: by a control, or by their heading.
+
+    Xena writes "sample" above its genes, so that word counts only in a table that is not taller than wide.
+    """
+    if len(rows) > _MOST_KNOCKOUTS or FEATURE_HEADING.fullmatch(heading) or any(map(_FEATURE_ID.fullmatch, rows)):
+        return False
+    is_headed = bool(SAMPLE_HEADING.fullmatch(heading)) and (heading != "sample" or len(rows) <= n_columns)
+    return is_headed or any(map(_CONTROL.fullmatch, rows))
 
 
 def _are_features(names: list[str]) -> bool:

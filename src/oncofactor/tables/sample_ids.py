@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 _BARCODE = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d)([A-Z]?)((?:[-._]\w+)*))?", re.IGNORECASE)
 _ALIGNMENT = re.compile(
-    r"(?:.*[/\\])?(.*?)(?:[._-]?Aligned\.(?:\w+\.)?out|[._-](?:sort(?:ed)?|dedup|markdup|md))*"
+    r"(?:(?:.*[/\\])?([^/\\]*)[/\\])?([^/\\]*?)(?:[._-]?Aligned\.(?:\w+\.)?out|[._-](?:sort(?:ed)?|dedup|markdup|md))*"
     r"\.(?:bam|sam|cram|(?:genes|isoforms)\.results)"
 )
 _NOT_IN_R = re.compile(r"[^\w.]")
@@ -76,8 +76,11 @@ def respellings(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
 
 
 def without_file_parts(name: str) -> str:
-    """The sample in the path of a BAM or RSEM file: ``bam/T01.sorted.bam`` is ``T01``. Any other name as it is."""
-    return match[1] if (match := _ALIGNMENT.fullmatch(name)) and match[1] else name
+    """The sample in the path of a BAM or RSEM file: ``bam/T01.sorted.bam`` and ``T01/Aligned.out.bam`` are ``T01``.
+
+    Any other name stays as it is.
+    """
+    return (match[2] or match[1] or name) if (match := _ALIGNMENT.fullmatch(name)) else name
 
 
 def as_in_r(name: str) -> str:

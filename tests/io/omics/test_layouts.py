@@ -45,6 +45,16 @@ TABLES = {
         rows("{gene},1;1,5;9,7;12,+;+,90{n},coding,{},{},{}"),
         0,
     ),
+    "featureCounts with a folder for each sample": (
+        "Geneid,Length," + ",".join(f"out/{sample}/Aligned.sortedByCoord.out.bam" for sample in SAMPLES),
+        rows("{gene},90{n},{},{},{}"),
+        0,
+    ),
+    "ICGC": (
+        "icgc_donor_id,project_code,icgc_sample_id,gene_id,normalized_read_count,raw_read_count",
+        pairs("d,X,{sample},{gene},{value},7"),
+        0,
+    ),
     "featureCounts through R": (",Chr,Start,End,Length,u1,u2,u3", rows("{gene},1,{n}0;9,7,90,{},{},{}"), 0),
     "a length at the end": ("gene_id,u1,u2,u3,Length", rows("{gene},{},{},{},90{n}"), 0),
     "STAR merged": ("gene,u1,u2,u3", [f"{name},9,9,9" for name in STAR] + rows("{gene},{},{},{}"), 4),
@@ -275,3 +285,16 @@ def test_an_accent_may_come_anywhere(tmp_path):
     text = "sample\tnote\n" + f"s\t{'x' * 1000}\n" * 4500 + "Müller\t“né”\n"
     (path := tmp_path / "late.txt.gz").write_bytes(gzip.compress(text.encode("cp1252"), 1))
     assert read_table(path).iloc[-1].tolist() == ["Müller", "“né”"]
+
+
+@pytest.mark.parametrize(
+    ("corner", "units", "row"),
+    [
+        ("Hybridization REF", "gene" + ",raw_counts,RPKM" * 3, "{gene}|{n}_calculated,1,{},1,{},1,{}"),
+        ("Sample REF", "Composite Element REF" + ",Protein Expression" * 3, "{gene},{},{},{}"),
+    ],
+)
+def test_firehose_rpkm_and_proteins(tmp_path, corner, units, row):
+    header = [corner, *np.repeat(SAMPLES, units.count(",") // 3)]
+    (path := tmp_path / "a.csv").write_text("\n".join([",".join(header), units, *rows(row), ""]))
+    np.testing.assert_array_equal(read_blocks(path)["a"].loc[SAMPLES, GENES], TRUTH.T)

@@ -166,3 +166,39 @@ def test_what_is_no_block_of_mutations(tmp_path):
     assert not holds_mutations(write_lines(tmp_path / "m.tsv", "Geneid Chr Start End a b", "A 1 5 9 3 4"))
     with pytest.raises(InputError, match="names no genes"):
         read_mutation_block(write_calls(tmp_path / "s.vcf", "a", "GT", [". 0/1"]))
+
+
+VCF_IN_CSV = 'exonic,A,nonsynonymous SNV,"1\t{0}\t.\tC\tT\t.\t{1}\t."'
+
+
+@pytest.mark.parametrize(
+    ("header", "kept", "failed"),
+    [
+        (
+            "Func.refGene,Gene.refGene,ExonicFunc.refGene,Otherinfo",
+            VCF_IN_CSV.format(10, "PASS"),
+            VCF_IN_CSV.format(20, "weak"),
+        ),
+        ("judgement", "KEEP", "REJECT"),
+        ("var,somatic_status", "T,Somatic", "T,Unknown"),
+        ("Tumor_Sample_Barcode,FILTER", ",PASS", ",weak"),
+    ],
+)
+def test_failed_calls_in_other_tables(tmp_path, header, kept, failed):
+    (path := tmp_path / "s.csv").write_text(f"Chr,Start,Ref,Alt,{header}\n1,10,C,T,{kept}\n1,20,C,T,{failed}\n")
+    assert by_sample(read_calls(path)) == {"s": "10T"}
+
+
+def test_xenas_silent_mutations_are_not_in_a_block(tmp_path):
+    rows = ["a 1 10 C T TP53 Missense_Mutation", "a 1 20 C T KRAS Silent"]
+    path = write_lines(tmp_path / "s.tsv", "sample chr start reference alt gene effect", *rows)
+    assert list(read_mutation_block(path).columns) == ["TP53"]
+
+
+def test_funcotator_that_kept_failed_calls_is_noted(tmp_path):
+    lines = [
+        "## CommandLine=Funcotator --remove-filtered-variants false",
+        "Hugo_Symbol chrom pos ref alt",
+        "A 1 10 C T",
+    ]
+    assert "does not mark them all" in str(read_calls(write_lines(tmp_path / "s.maf", *lines)).attrs["notes"])

@@ -8,7 +8,7 @@ import pandas as pd
 from oncofactor.errors import InputError, option
 from oncofactor.notes import logger
 from oncofactor.stats.fdr import fdr
-from oncofactor.tables.knowledge.cells import count_outcomes
+from oncofactor.tables.accounts import count_outcomes
 from oncofactor.tables.knowledge.differential import Differential
 
 log = logger(__name__)

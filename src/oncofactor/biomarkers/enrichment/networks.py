@@ -11,7 +11,8 @@ from oncofactor.biomarkers.enrichment.universe import naming_scheme
 from oncofactor.biomarkers.genes import GeneNames
 from oncofactor.errors import InputError
 from oncofactor.notes import logger, noted
-from oncofactor.tables.knowledge.cells import TEXT, make_records
+from oncofactor.tables.accounts import make_records
+from oncofactor.tables.knowledge.cells import TEXT
 from oncofactor.tables.knowledge.networks import MIN_SCORE, join_edges
 
 log = logger(__name__)

@@ -26,7 +26,7 @@ from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.overlap import fisher_p, overdispersed_p
-from oncofactor.tables.knowledge.cells import count_outcomes, join_records
+from oncofactor.tables.accounts import count_outcomes, join_records
 
 GeneSets = Mapping[str, Iterable[object]]
 

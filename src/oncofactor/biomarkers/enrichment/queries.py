@@ -13,7 +13,8 @@ from oncofactor.biomarkers.enrichment.modules import Coexpression, module_genes
 from oncofactor.errors import InputError, option
 from oncofactor.notes import noted
 from oncofactor.results import Result
-from oncofactor.tables.knowledge.cells import has_columns, join_records, make_records
+from oncofactor.tables.accounts import join_records, make_records
+from oncofactor.tables.knowledge.cells import has_columns
 from oncofactor.tables.knowledge.differential import differential_columns
 
 DEFAULT_NAME = "genes"

@@ -41,8 +41,8 @@ from oncofactor.runtime.runner import run_parallel
 from oncofactor.stats.coexpression import CorrelatedDraws
 from oncofactor.stats.fdr import fdr
 from oncofactor.stats.overlap import SMALLEST_P, fisher_p, overdispersed_p
+from oncofactor.tables.accounts import join_records
 from oncofactor.tables.columns import listed
-from oncofactor.tables.knowledge.cells import join_records
 from oncofactor.tables.knowledge.networks import INTERACTION, SIGNALLING
 
 log = logger(__name__)

@@ -11,7 +11,6 @@ import pandas as pd
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike
-from oncofactor.io.omics.layouts import positions_of
 from oncofactor.io.tables.layout import RowRule, open_table
 from oncofactor.io.tables.matrices import read_numbers
 from oncofactor.io.tables.reading import read_table, read_text
@@ -19,7 +18,7 @@ from oncofactor.modules.depmap import DepMapRelease, linear_copy_number
 from oncofactor.modules.encoding import changes_protein, mutation_block
 from oncofactor.notes import noted
 from oncofactor.tables.accounts import RowAccount
-from oncofactor.tables.columns import find_column, require_column
+from oncofactor.tables.columns import find_column, positions_of, require_column
 
 _EXPRESSION = (
     "OmicsExpressionProteinCodingGenesTPMLogp1",

@@ -78,7 +78,7 @@ WIDE = (
     ),
 )
 
-FIREHOSE_UNITS = "normalizedcount betavalue readspermillionmirnamapped rawcount rawcounts"
+FIREHOSE_UNITS = "normalizedcount betavalue readspermillionmirnamapped rpkm rawcount rawcounts"
 """Firehose has a second header row, of units, and may give each sample a column for each."""
 
 _SALMON = ("Salmon", "name effectivelength numreads", "name", "tpm numreads")
@@ -119,10 +119,11 @@ LONG = (
         "a long table",
         signs="",
         features="feature featureid hugosymbol gene genesymbol genename symbol geneid entrezgeneid ensemblgeneid probe "
-        "probeid protein transcriptid drug drugname compound inhibitor",
-        values="value values expression geneexpression tpm count counts fpkm intensity abundance score auc ic50",
-        samples="sample sampleid samplename tumorsamplebarcode patient patientid cellline celllinename modelid "
-        "depmapid",
+        "probeid protein peptide metabolite transcriptid drug drugname compound inhibitor",
+        values="value values expression geneexpression tpm count counts fpkm intensity abundance score auc ic50 "
+        "normalizedreadcount normalizedexpressionvalue",
+        samples="sample sampleid samplename tumorsamplebarcode icgcsampleid patient patientid cellline celllinename "
+        "modelid depmapid",
     ),
 )
 MELTED = "var1 var2 variable name key"
@@ -135,11 +136,3 @@ def recognise(names: Sequence[str], entries: Sequence[Entry]) -> list[Entry]:
     """The entries whose signs a header has."""
     keys = set(map(column_key, names[:200]))
     return [entry for entry in entries if all(keys.intersection(sign.split("|")) for sign in entry.signs.split())]
-
-
-def positions_of(names: Sequence[str], keys: str) -> list[int]:
-    """Where the columns with these keys are, in the order of the keys."""
-    if not keys:
-        return []
-    places = {column_key(name): position for position, name in reversed(list(enumerate(names)))}
-    return [places[key] for key in keys.split() if key in places]

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from oncofactor.errors import InputError, examples, option
 from oncofactor.io.files import PathLike
-from oncofactor.io.omics.layouts import LONG, MELTED, SCREEN, LongLayout, positions_of, recognise
+from oncofactor.io.omics.layouts import LONG, MELTED, SCREEN, LongLayout, recognise
 from oncofactor.io.tables.layout import TableFile, open_table
 from oncofactor.io.tables.reading import read_text, to_numbers
 from oncofactor.modules.assembly import RawBlock
@@ -19,8 +19,9 @@ from oncofactor.notes import logger, noted
 from oncofactor.runtime.limits import plan
 from oncofactor.tables.accounts import RowAccount
 from oncofactor.tables.categories import to_categories
-from oncofactor.tables.columns import find_column
+from oncofactor.tables.columns import find_column, positions_of
 from oncofactor.tables.features import UNASSIGNED
+from oncofactor.tables.missing import NO_NAME
 
 log = logger(__name__)
 
@@ -172,7 +173,7 @@ def _read_pairs(file: TableFile, columns: LongColumns, account: RowAccount) -> t
 def _first_name(table: pd.DataFrame, columns: list[str]) -> pd.Series:
     names = table[columns[0]]
     for column in columns[1:]:
-        names = names.where(~names.isin(["", "NA"]) | table[column].isin(["", "NA"]), table[column])
+        names = names.where(~names.isin(NO_NAME) | table[column].isin(NO_NAME), table[column])
     return names
 
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.files import PathLike, split_part
-from oncofactor.io.omics.layouts import COUNTS, ONE_SAMPLE, STAR, OneSampleLayout, positions_of, recognise
+from oncofactor.io.omics.layouts import COUNTS, ONE_SAMPLE, STAR, OneSampleLayout, recognise
 from oncofactor.io.omics.wide_tables import UNASSIGNED_READS, read_wide
 from oncofactor.io.tables.layout import RowRule, TableFile, open_table
 from oncofactor.io.tables.matrices import read_numbers
@@ -20,8 +20,8 @@ from oncofactor.modules.assembly import RawBlock
 from oncofactor.notes import logger, muted
 from oncofactor.runtime.limits import plan
 from oncofactor.tables.accounts import RowAccount
-from oncofactor.tables.columns import require_column
-from oncofactor.tables.features import UNASSIGNED
+from oncofactor.tables.columns import positions_of, require_column
+from oncofactor.tables.features import UNASSIGNED, UNASSIGNED_AMONG_GENES
 from oncofactor.tables.numbers import NUMBER
 
 log = logger(__name__)
@@ -29,7 +29,7 @@ log = logger(__name__)
 _NOT_A_SAMPLE = re.compile(r"(readme|manifest|annotations|gdc_|log\.|sj\.).*|.*(\.|_)(log|sj)\..*", re.IGNORECASE)
 _STRANDED = 0.8
 """The share of reads on one strand from which a library is stranded. Unstranded ones have a half."""
-_UNASSIGNED = [RowRule(UNASSIGNED_READS, 0, "|".join(UNASSIGNED))]
+_UNASSIGNED = [RowRule(UNASSIGNED_READS, 0, "|".join(UNASSIGNED_AMONG_GENES))]
 
 
 def list_sample_files(folder: Path) -> dict[Path, str]:

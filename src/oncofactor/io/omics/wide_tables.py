@@ -10,17 +10,17 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
 from oncofactor.errors import InputError, examples
-from oncofactor.io.omics.layouts import FIREHOSE_UNITS, WIDE, WideLayout, positions_of, recognise
+from oncofactor.io.omics.layouts import FIREHOSE_UNITS, WIDE, WideLayout, recognise
 from oncofactor.io.tables.layout import RowRule, TableFile
 from oncofactor.io.tables.matrices import first_column, read_numbers
 from oncofactor.io.tables.reading import read_text
 from oncofactor.modules.assembly import RawBlock
 from oncofactor.notes import logger
 from oncofactor.tables.accounts import RowAccount
-from oncofactor.tables.columns import column_key
-from oncofactor.tables.features import UNASSIGNED, describes_features
-from oncofactor.tables.missing import is_missing
-from oncofactor.tables.orientation import FEATURE_HEADING, SAMPLE_HEADING
+from oncofactor.tables.columns import column_key, positions_of
+from oncofactor.tables.features import UNASSIGNED, UNASSIGNED_AMONG_GENES, describes_features, is_unassigned
+from oncofactor.tables.missing import NO_NAME, is_missing
+from oncofactor.tables.orientation import FEATURE_HEADING, SAMPLE_HEADING, is_feature_name
 from oncofactor.tables.sample_ids import without_file_parts
 from oncofactor.tables.samples import PATIENT_COLUMN, SAMPLE_COLUMN
 
@@ -85,7 +85,8 @@ def read_wide(file: TableFile, dtype: DTypeLike, *, for_genes: bool) -> RawBlock
 def _find_parts(file: TableFile, layout: WideLayout, for_genes: bool) -> _Parts:
     first = first_column(file)
     keys = [*map(column_key, file.names[: first + _LABELS_LOOKED_AT]), ""]
-    if not keys[first] and (FEATURE_HEADING.fullmatch(keys[first + 1]) or SAMPLE_HEADING.fullmatch(keys[first + 1])):
+    is_headed = FEATURE_HEADING.fullmatch(keys[first + 1]) or SAMPLE_HEADING.fullmatch(keys[first + 1])
+    if is_headed and not keys[first] and (file.holds_text(first + 1) or not file.holds_text(first)):
         first += 1  # R and pandas put row numbers, with no header, before the names.
     wanted = np.arange(len(file.names)) > first
     names_files = without_file_parts(file.names[-1]) != file.names[-1]
@@ -99,8 +100,9 @@ def _find_parts(file: TableFile, layout: WideLayout, for_genes: bool) -> _Parts:
         for position, key in enumerate(keys[:-1]):
             is_id = position in labels or key == "studyid" or PATIENT_COLUMN.fullmatch(key) or describes_features(key)
             wanted[position] &= not (is_id and (position in labels or file.holds_text(position)))
-        wanted &= ~pd.Index(file.names).isin(UNASSIGNED)
-    rules = [RowRule(UNASSIGNED_READS, first, "|".join(UNASSIGNED))]
+        wanted &= ~is_unassigned(pd.Index(file.names))
+    has_genes = by_feature or any(map(is_feature_name, file.first_cells(first)))
+    rules = [RowRule(UNASSIGNED_READS, first, "|".join(UNASSIGNED_AMONG_GENES if has_genes else UNASSIGNED))]
     rules += [RowRule("of totals", first, "(?i)(grand )?totals?:?")] * bool(by_feature)
     rules += [RowRule(f"marked {file.names[at]!r}", at, r"\+") for at in positions_of(file.names, layout.flags)]
     rules += [RowRule("that repeat others on another scale", first, layout.repeats)] * bool(layout.repeats)
@@ -183,14 +185,14 @@ def _row_names(index: pd.Index, layout: WideLayout, for_genes: bool) -> pd.Index
     if index.nlevels > 1:
         names, last = index.get_level_values(0), index.get_level_values(-1)
         for level in range(1, index.nlevels):
-            names = names.where(~names.isin(["", "NA"]), index.get_level_values(level))
+            names = names.where(~names.isin(NO_NAME), index.get_level_values(level))
         if layout.flags:
             names, last = (level.str.split(";").str[0] for level in (names, last))
             names = names.where(for_genes | ~names.duplicated(keep=False), names + "|" + last)
         index = names.where(names != "", index.get_level_values(0))
-    if (for_genes or column_key(index.name or "") == "hybridizationref") and index[:20].str.fullmatch(
-        r"\S+\|\d+"
-    ).all():
+    is_firehose = column_key(index.name or "") == "hybridizationref"
+    if (for_genes or is_firehose) and index[:20].str.fullmatch(r"\S+\|\d+(_calculated)?").all():
+        index = index.str.removesuffix("_calculated")
         symbols, ids = (index.str.rpartition("|").get_level_values(level) for level in (0, 2))
         index = symbols.where(~symbols.isin(["?", ""]), ids)
         index = index.where(for_genes | ~index.duplicated(keep=False), symbols + "|" + ids)

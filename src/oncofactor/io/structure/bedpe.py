@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncofactor.io.structure.calls import (
@@ -14,7 +13,6 @@ from oncofactor.io.structure.calls import (
     Choices,
     Columns,
     Places,
-    find_places,
     with_sample_column,
 )
 from oncofactor.io.variants.positions import parse_positions
@@ -23,6 +21,8 @@ from oncofactor.signatures.structure.rows import Fate
 from oncofactor.signatures.structure.strands import BRASS_ODDS, USUAL_ODDS
 from oncofactor.signatures.variants.records import Labels
 from oncofactor.signatures.variants.selection import passes_filter
+from oncofactor.tables.columns import find_places
+from oncofactor.tables.numbers import holds_no_number
 
 _ENDS = {
     "chrom1": "chrom1 chr1 chromosome1 chrom_a chr_from chrstart",
@@ -54,12 +54,11 @@ def read_bedpe(path: Path, header: list[str], choices: Choices) -> CallerRows:
     named = len(find_places(header, _ENDS)) == len(_ENDS)
     places = find_places(header, _ENDS | _OTHERS) if named else _headless_places(header)
     cells = Cells(path, with_sample_column(places, header, choices.sample_column, path), header=named)
-    filters = cells.labels("filter")
-    passed = np.array([passes_filter(value, choices.keep_filtered) for value in filters.names], np.bool_)[filters.codes]
+    passed = cells.labels("filter").each(lambda value: passes_filter(value, choices.keep_filtered))
     single = np.zeros(len(passed), np.bool_)
     columns: Columns = {role: cells.labels(role) for role in ("chrom1", "chrom2", "svclass", "strand1", "strand2")}
     for role in ("start1", "start2"):
-        unknown = pc.is_in(cells.text[role], pa.array(["-1", ".", "", "NA"]))
+        unknown = pc.or_(holds_no_number(cells.text[role]), pc.equal(cells.text[role], "-1"))
         columns[role] = parse_positions(pc.if_else(unknown, "0", cells.text[role]), cells.locate)
         single |= unknown.to_numpy(zero_copy_only=False)
     columns["fate"] = np.select([~passed, single], [Fate.FILTERED, Fate.NO_JUNCTION], Fate.COUNTED)

@@ -1,6 +1,6 @@
 """The rows of one caller's file, and the reading of a table's columns into them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +12,10 @@ from oncofactor.errors import InputError, examples, option
 from oncofactor.io.tables.layout import NoRowsError
 from oncofactor.io.tables.reading import read_batches
 from oncofactor.io.variants.positions import parse_positions
-from oncofactor.signatures.variants.records import Labels
-from oncofactor.tables.columns import column_key
+from oncofactor.signatures.variants.records import UNNAMED, Labels
+from oncofactor.tables.columns import column_key, find_places
 from oncofactor.tables.numbers import parse_numbers
 
-UNNAMED = ""
 SAMPLE_COLUMNS = (
     "sample sample_id sample_name tumor_sample_barcode tumor_sample tumour_sample tumor_id tumour_id icgc_sample_id "
     "gdc_aliquot aliquot_id patient patient_id case_id donor donor_id icgc_donor_id"
@@ -41,15 +40,6 @@ class CallerRows(NamedTuple):
     sample: Labels
     lines: Integers
     columns: Columns
-
-
-def find_places(header: list[str], roles: Mapping[str, str]) -> Places:
-    """For each role, the first of its space-separated names that the header has, whatever the case and punctuation."""
-    keys = {column_key(name): place for place, name in reversed(list(enumerate(header)))}
-    found = {
-        role: [keys[key] for key in map(column_key, names.split()) if key in keys] for role, names in roles.items()
-    }
-    return {role: places[0] for role, places in found.items() if places}
 
 
 def with_sample_column(places: Places, header: list[str], name: str | None, path: Path) -> Places:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from oncofactor.errors import InputError, examples
 from oncofactor.io.structure.bedpe import is_bedpe, read_bedpe
-from oncofactor.io.structure.calls import UNNAMED, CallerRows, Choices
+from oncofactor.io.structure.calls import CallerRows, Choices
 from oncofactor.io.structure.segment_tables import is_segment_table, read_segment_table
 from oncofactor.io.structure.sv_vcf import is_structural_vcf, read_structural_vcf
 from oncofactor.io.tables.reading import read_header
@@ -22,7 +22,7 @@ from oncofactor.notes import logger
 from oncofactor.runtime.limits import plan
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.signatures.structure.counts import StructureCounts, count_calls
-from oncofactor.signatures.variants.records import Labels
+from oncofactor.signatures.variants.records import UNNAMED, Labels
 
 log = logger(__name__)
 

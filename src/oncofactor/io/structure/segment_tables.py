@@ -11,9 +11,9 @@ from oncofactor.io.structure.calls import (
     Choices,
     Columns,
     Places,
-    find_places,
     with_sample_column,
 )
+from oncofactor.tables.columns import find_places
 
 _PLACE = {
     "chrom": "chrom chr chromosome seqnames contig",

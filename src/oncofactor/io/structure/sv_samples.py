@@ -8,15 +8,16 @@ import numpy as np
 
 from oncofactor.arrays import Doubles, Flags, Integers
 from oncofactor.errors import InputError, examples, option
-from oncofactor.io.structure.calls import UNNAMED, Choices
+from oncofactor.io.structure.calls import Choices
 from oncofactor.io.variants.vcf import Preamble
+from oncofactor.io.variants.vcf_block import FORMAT
 from oncofactor.io.variants.vcf_samples import named_normals
 from oncofactor.notes import logger
 from oncofactor.signatures.structure.rows import Fate
+from oncofactor.signatures.variants.records import UNNAMED
 
 log = logger(__name__)
 
-FORMAT = 8
 
 # The keys whose last numbers add up to the reads of a variant. The first set that a record has is used.
 _SUPPORT = {

@@ -11,19 +11,20 @@ import pyarrow as pa
 
 from oncofactor.errors import InputError
 from oncofactor.io.files import open_text
-from oncofactor.io.structure.calls import UNNAMED, CallerRows, Choices, Columns
+from oncofactor.io.structure.calls import CallerRows, Choices, Columns
 from oncofactor.io.structure.segment_tables import copy_columns
-from oncofactor.io.structure.sv_samples import FORMAT, judge_samples
+from oncofactor.io.structure.sv_samples import judge_samples
 from oncofactor.io.tables.rows import rest_of_line
 from oncofactor.io.variants.positions import parse_positions
 from oncofactor.io.variants.vcf import Preamble
+from oncofactor.io.variants.vcf_block import ALT, CHROM, FILTER, FORMAT, INFO, POS
 from oncofactor.runtime.limits import plan
 from oncofactor.signatures.structure.rows import Fate
-from oncofactor.signatures.variants.records import Labels
+from oncofactor.signatures.variants.records import UNNAMED, Labels
 from oncofactor.signatures.variants.selection import passes_filter
 from oncofactor.tables.numbers import parse_numbers
 
-_CHROM, _POS, _ID, _ALT, _FILTER, _INFO = 0, 1, 2, 4, 6, 7
+_ID = 2
 _SAMPLED = 200
 _STRUCTURAL_ALT = re.compile(r"<(DEL|DUP|INV|INS|CNV|TRA|CTX|BND|LOH).*|.*[][].*|\.[A-Z]+|[A-Z]+\.", re.IGNORECASE)
 _BREAKEND = re.compile(r"([^][]*)([][])(.+):([^:]+)\2[^][]*")
@@ -61,11 +62,11 @@ def is_structural_vcf(path: Path, preamble: Preamble) -> bool:
 
 def _is_sv(line: str) -> bool:
     """By its ALT, or by an END with a type and alleles that spell out no change."""
-    fields = line.split("\t", _INFO + 1)
-    if len(fields) <= _INFO:
+    fields = line.split("\t", INFO + 1)
+    if len(fields) <= INFO:
         return False
-    is_blank = fields[_ALT] in (fields[_ALT - 1], ".", "N") and "SVTYPE=" in fields[_INFO]
-    return is_blank or bool(_STRUCTURAL_ALT.fullmatch(fields[_ALT]))
+    is_blank = fields[ALT] in (fields[ALT - 1], ".", "N") and "SVTYPE=" in fields[INFO]
+    return is_blank or bool(_STRUCTURAL_ALT.fullmatch(fields[ALT]))
 
 
 def read_structural_vcf(path: Path, preamble: Preamble, choices: Choices) -> CallerRows:
@@ -74,7 +75,7 @@ def read_structural_vcf(path: Path, preamble: Preamble, choices: Choices) -> Cal
     if _DEPTH_CALLER.search(meta):
         raise InputError(f"{path} holds changes of copy number, not junctions. Give the caller's table of segments.")
     is_manta = "##source=GenerateSVCandidates" in meta
-    if is_manta and "ID=SOMATIC" not in meta and choices.keep_filtered is not True:
+    if is_manta and "SOMATIC" not in meta + preamble.first_record and choices.keep_filtered is not True:
         raise InputError(f"{path} holds Manta's germline, candidate or tumour-only calls. Give its somaticSV file.")
     records = list(_records(path, preamble))
     return _segments(path, records) if _FACETS in meta else _junctions(path, records, preamble, choices)
@@ -87,7 +88,7 @@ def _lines(path: Path, preamble: Preamble) -> Iterator[str]:
 
 def _records(path: Path, preamble: Preamble) -> Iterator[_Record]:
     """With INFO cut down to the keys that matter, as it is most of the file."""
-    width = max(len(preamble.header), _INFO + 1)
+    width = max(len(preamble.header), INFO + 1)
     for number, line in enumerate(_lines(path, preamble), preamble.lines + 1):
         if line.startswith("#CHROM") and line.split() != " ".join(preamble.header).split():
             raise InputError(f"{path}, line {number}: a second header names other samples. Give the files one by one.")
@@ -101,7 +102,7 @@ def _records(path: Path, preamble: Preamble) -> Iterator[_Record]:
             )
         if not number % 100_000:
             plan(f"Reading {path}", memory=3000 * number)
-        info, fields[_INFO] = dict(_KEYS.findall(fields[_INFO])), ""
+        info, fields[INFO] = dict(_KEYS.findall(fields[INFO])), ""
         yield _Record(number, fields, info)
 
 
@@ -123,8 +124,8 @@ def _segments(path: Path, records: list[_Record]) -> CallerRows:
         for key in ("TCN_EM", "LCN_EM")
     )
     where: Columns = {
-        "chrom": _labels([record.fields[_CHROM] for record in records]),
-        "start": _positions(path, records, [record.fields[_POS] for record in records]),
+        "chrom": _labels([record.fields[CHROM] for record in records]),
+        "start": _positions(path, records, [record.fields[POS] for record in records]),
         "end": _positions(path, records, [record.info.get("END", "") for record in records]),
     }
     lines = np.array([record.line for record in records], np.int64)
@@ -136,15 +137,15 @@ def _junctions(path: Path, records: list[_Record], preamble: Preamble, choices: 
     """One row for each record and tumour."""
     ends = [_other_end(record) for record in records]
     chrom2, written, kinds, strands = ([end[part] for end in ends] for part in range(4))
-    start1 = _positions(path, records, [record.fields[_POS] for record in records])
+    start1 = _positions(path, records, [record.fields[POS] for record in records])
     start2 = _positions(path, records, written)
     # A breakend is typed by its strands from left to right.
     kinds = [
         kind or _TYPES.get(pair if one <= other else pair[::-1], "")
         for kind, pair, one, other in zip(kinds, strands, start1.tolist(), start2.tolist(), strict=True)
     ]
-    filters = _labels([record.fields[_FILTER] for record in records])
-    passed = np.array([passes_filter(value, choices.keep_filtered) for value in filters.names], np.bool_)[filters.codes]
+    filters = _labels([record.fields[FILTER] for record in records])
+    passed = filters.each(lambda value: passes_filter(value, choices.keep_filtered))
     first, second = _mates(records, start1)
     start1, start2 = _earliest(start1, records, "CIPOS"), _earliest(start2, records, "CIEND")
     start2[first] = start1[second]  # With homology at the junction, ALT may name another base than the mate does.
@@ -155,7 +156,7 @@ def _junctions(path: Path, records: list[_Record], preamble: Preamble, choices: 
     fates[:, second] = np.where(fates[:, first] == Fate.COUNTED, Fate.MATE, fates[:, first])
     fates[:, ~passed] = Fate.FILTERED
     sample, row = np.indices(fates.shape).reshape(2, -1)
-    texts = {"chrom1": [record.fields[_CHROM] for record in records], "chrom2": chrom2, "svclass": kinds}
+    texts = {"chrom1": [record.fields[CHROM] for record in records], "chrom2": chrom2, "svclass": kinds}
     texts |= {"strand1": [pair[:1] for pair in strands], "strand2": [pair[1:] for pair in strands]}
     columns: Columns = {name: _labels(text).take(row) for name, text in texts.items()}
     columns |= {"start1": start1[row], "start2": start2[row], "fate": fates.ravel(), "brass_odds": np.ones(len(row))}
@@ -165,20 +166,20 @@ def _junctions(path: Path, records: list[_Record], preamble: Preamble, choices: 
 def _other_end(record: _Record) -> tuple[str, str, str, str]:
     """The chromosome and position that a record joins, its type unless the strands must tell, and the strands."""
     fields, info = record.fields, record.info
-    if match := _BREAKEND.fullmatch(fields[_ALT]):
+    if match := _BREAKEND.fullmatch(fields[ALT]):
         before, bracket, chromosome, position = match.groups()
         return chromosome, position, "", "-+"[bool(before)] + "-+"[bracket == "]"]
-    symbol = fields[_ALT].strip("<>").partition(":")[0] if fields[_ALT].startswith("<") else ""
+    symbol = fields[ALT].strip("<>").partition(":")[0] if fields[ALT].startswith("<") else ""
     kind = info.get("SVTYPE", symbol).partition(":")[0].upper()
     strands = "++" if "INV3" in info else "--" if "INV5" in info else _STRANDS.get(info.get("CT", ""), "")
-    chromosome, end = info.get("CHR2", fields[_CHROM]), info.get("POS2") or info.get("END")
-    if not end and (length := info.get("SVLEN", "").lstrip("-")).isdecimal() and fields[_POS].isdecimal():
-        end = str(int(fields[_POS]) + int(length))
+    chromosome, end = info.get("CHR2", fields[CHROM]), info.get("POS2") or info.get("END")
+    if not end and (length := info.get("SVLEN", "").lstrip("-")).isdecimal() and fields[POS].isdecimal():
+        end = str(int(fields[POS]) + int(length))
     if end and kind in ("DEL", "DUP", "INV"):
         return chromosome, end, kind, strands or {"DEL": "+-", "DUP": "-+"}.get(kind, "")
     if end and kind in ("BND", "TRA", "CTX") and "CHR2" in info:
         return chromosome, end, "", strands
-    return fields[_CHROM], fields[_POS], "SGL", ""
+    return fields[CHROM], fields[POS], "SGL", ""
 
 
 def _earliest(position: np.ndarray, records: list[_Record], key: str) -> np.ndarray:
@@ -193,7 +194,7 @@ def _mates(records: list[_Record], position: np.ndarray) -> np.ndarray:
     mate = {row: named.get(one.info.get("MATEID") or one.info.get("PARID", "")) for row, one in enumerate(records)}
 
     def rank(row: int) -> tuple[str, int, str]:
-        return records[row].fields[_CHROM], position[row], records[row].fields[_ID]
+        return records[row].fields[CHROM], position[row], records[row].fields[_ID]
 
     pairs = [(row, to) for row, to in mate.items() if to is not None and mate[to] == row and rank(row) < rank(to)]
     return np.array(pairs, np.int64).reshape(-1, 2).T

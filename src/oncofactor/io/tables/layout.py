@@ -199,6 +199,8 @@ def open_table(path: PathLike, *, header: bool = True, comments: tuple[str, ...]
 
 def tidy(cells: pa.StringArray) -> pa.StringArray:
     """Text without padding, in one Unicode form, and without the apostrophe that keeps it from being a formula."""
+    if np.frombuffer(cells.buffers()[2] or b"", np.int8).min(initial=127) > ord("'"):
+        return cells  # No space, apostrophe or accent, as in most columns.
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pa.array([unicodedata.normalize("NFC", cell) for cell in cells.to_pylist()], pa.string())
         cells = pc.replace_substring(cells, "\N{NO-BREAK SPACE}", " ")

@@ -63,7 +63,10 @@ def _read_ragged(path: Path) -> Iterator[TextBatch]:
     after, names = _header(head, path)
     start, width = place_columns(names)["position"], 0
     for batch in chain([head], batches):
-        offsets, cells = batch.rows.offsets.to_numpy(), pc.utf8_trim_whitespace(batch.rows.values)
+        split = batch.rows
+        if batch.separator != "\t":  # Its CSV has all of Otherinfo in one cell, with the tabs.
+            split = pc.split_pattern(pc.binary_join(split, "\t"), "\t")
+        offsets, cells = split.offsets.to_numpy(), pc.utf8_trim_whitespace(split.values)
         starts, lengths = offsets[:-1], np.diff(offsets)
         column = _column_getter(cells, starts, lengths)
         is_header = np.asarray(pc.or_(pc.equal(column(start), names[start]), pc.starts_with(column(0), "#")))

@@ -95,6 +95,12 @@ def _read(path: Path, reading: Reading, reader: VcfReader, is_other: Callable[[P
         refuse_unfiltered(source, "\n".join(top.meta), reading.selection)
         if top.is_vcf():
             return _keep(source, reader.read(read_blocks(stream, top, source), top.meta, top.header), reading)
+    if "--remove-filtered-variants false" in "".join(top.meta) and "FILTER" not in top.first_record.split():
+        log.warning(
+            "%s: Funcotator kept any calls that failed a filter, and its MAF does not mark them all. Unless its input "
+            "had only passing calls, give the VCF, or run it with --remove-filtered-variants.",
+            source,
+        )
     file = _keep(source, _read_table(path, _own_header(top), reading, reader), reading)
     listed = (line.removeprefix(_SEQUENCED).split() for line in top.meta if line.startswith(_SEQUENCED))
     return _in_order(file)._replace(sequenced=tuple(chain.from_iterable(listed)))
@@ -148,7 +154,10 @@ def _keep(source: str, batches: Iterable[Records], reading: Reading) -> VariantF
     }
     if has_records and (problem := next((problem for problem, applies in lacks.items() if applies), None)):
         raise InputError(f"{source} {problem}.")
-    return file._replace(samples=list(dict.fromkeys(chain.from_iterable(batch.samples for batch in file.tallies))))
+    samples = list(dict.fromkeys(chain.from_iterable(batch.samples for batch in file.tallies)))
+    if UNNAMED in samples and len(samples) > 1:
+        raise InputError(f"{source} names the sample in only some of its rows. Name it in all.")
+    return file._replace(samples=samples)
 
 
 def _can_classify(source: str, records: Records, reading: Reading) -> bool:

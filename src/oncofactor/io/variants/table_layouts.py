@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from oncofactor.io.variants.effects import annovar_consequence, first_given
 from oncofactor.signatures.variants.records import Labels, combinations
-from oncofactor.tables.columns import column_key
+from oncofactor.tables.columns import column_key, find_places
+from oncofactor.tables.missing import NO_NAME
 
 Columns = dict[str, pa.Array]
 
@@ -32,15 +33,17 @@ NAMES = {
     "filter": "filter filters",
     "allele_filter": "asfilterstatus",
     "status": "mutationstatus somaticstatus",
+    "varscan_status": "somaticstatus",
+    "judgement": "judgement",
     "validation": "validationstatus",
     "reads": "taltcount mutantallelereadcount tumorreads2 altcount altreads",
     "ref_reads": "trefcount tumorreads1 refcount refreads",
     "context": "context refcontext trinucleotide trinucleotidecontext trinuc reftri flankingbps sequencecontext",
     "depth": "tdepth totalreadcount tumordepth tumourdepth depth dp",
-    "vaf": "vaf tvaf tumorvaf tumourvaf tumorf allelefraction itumorvafwu",
+    "vaf": "vaf tvaf tumorvaf tumourvaf tumorf allelefraction itumorvafwu dnavaf",
     "gene": f"hugosymbol symbol genesymbol genename {' '.join(f'gene{name}' for name in _ANNOVAR.split())} "
     "gene geneaffected",
-    "consequence": "variantclassification consequence consequencetype variantinfo",
+    "consequence": "variantclassification consequence consequencetype variantinfo effect",
     "exonic": " ".join(f"exonicfunc{name}" for name in _ANNOVAR.split()),
     "region": " ".join(f"func{name}" for name in _ANNOVAR.split()),
     "vep_name": "uploadedvariation",
@@ -51,7 +54,7 @@ NAMES = {
     "vep_zygosity": "zyg",
     "vep_gene": "gene",
 }
-_NO_ALLELE = pa.array(["", "NA", ".", "__UNKNOWN__"])
+_NO_ALLELE = pa.array([*NO_NAME, ".", "__UNKNOWN__"])
 _VEP = {"vep_name", "vep_location", "vep_allele"}
 
 
@@ -62,12 +65,7 @@ def place_columns(names: Sequence[str], sample_column: str | None = None) -> Map
 
 @lru_cache(maxsize=64)  # A cohort's files have one header.
 def _places(names: tuple[str, ...], sample_column: str | None) -> Mapping[str, int]:
-    keys = {column_key(name): place for place, name in reversed(list(enumerate(names)))}
-    known = {role: aliases.split() for role, aliases in NAMES.items()}
-    if sample_column is not None:
-        known["sample"] = [column_key(sample_column)]
-    found = {role: [keys[alias] for alias in aliases if alias in keys] for role, aliases in known.items()}
-    places = {role: places[0] for role, places in found.items() if places}
+    places = find_places(names, NAMES if sample_column is None else NAMES | {"sample": column_key(sample_column)})
     return {role: place for role, place in places.items() if is_vep(places) or not role.startswith("vep_")}
 
 
@@ -135,6 +133,16 @@ def _varscan(columns: Columns) -> Columns:
     return {"ref": pc.if_else(is_deletion, longer, ref), "alt": alt}
 
 
+def _varscan_status(columns: Columns) -> Columns:
+    """Its Unknown is a variant that both samples may have, where a MAF's only says nothing."""
+    return {"status": pc.replace_substring_regex(columns["status"], "^Unknown$", "Uncalled")}
+
+
+def _mutect(columns: Columns) -> Columns:
+    """MuTect's own table says KEEP or REJECT."""
+    return {"filter": pc.if_else(pc.equal(columns["judgement"], "REJECT"), "REJECT", columns.get("filter", ""))}
+
+
 def _annovar(columns: Columns) -> Columns:
     return (
         {} if "consequence" in columns else {"consequence": annovar_consequence(columns["exonic"], columns["region"])}
@@ -180,6 +188,8 @@ _TOOLS: tuple[tuple[set[str], Callable[[Columns], Columns]], ...] = (
     ({"allele_filter"}, _funcotator),
     ({"validation"}, _validation),
     ({"varscan_alt", "ref"}, _varscan),
+    ({"varscan_alt", "varscan_status"}, _varscan_status),
+    ({"judgement"}, _mutect),
     ({"exonic", "region"}, _annovar),
     (_VEP, _vep),
 )

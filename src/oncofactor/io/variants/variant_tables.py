@@ -116,7 +116,7 @@ def _records(columns: Columns, names: Sequence[str], reading: Reading, locate: L
         return Labels.encode(columns[role]) if role in columns and size else Labels.constant(default, size)
 
     sample, ref = labels("sample", UNNAMED), labels("ref")
-    if "sample" in columns and size and UNNAMED in sample.names:
+    if UNNAMED in sample.names and len(sample.names) > 1:
         row = int(np.argmax(sample.codes == sample.names.index(UNNAMED)))
         raise InputError(f"{locate(row)}: the sample is not named. Name it, or remove the row.")
     if is_vep(columns):

@@ -7,19 +7,24 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from oncofactor.errors import InputError, option
+from oncofactor.errors import InputError, examples, option
 from oncofactor.io.tables.rows import rest_of_line
 from oncofactor.io.variants.effects import Annotator, find_annotator
 from oncofactor.io.variants.positions import parse_positions
 from oncofactor.io.variants.request import Reading
 from oncofactor.io.variants.vcf_block import ALT, CHROM, FILTER, FORMAT, POS, REF, VcfBlock
 from oncofactor.io.variants.vcf_samples import check_roles, sample_columns
+from oncofactor.notes import logger
 from oncofactor.signatures.variants.alleles import Outcome
+from oncofactor.signatures.variants.callers import Caller
+from oncofactor.signatures.variants.pairs import find_pairs, with_pairs
 from oncofactor.signatures.variants.reads import has_reads
 from oncofactor.signatures.variants.records import UNNAMED, Labels, Records
-from oncofactor.signatures.variants.roles import Roles, assign_roles
+from oncofactor.signatures.variants.roles import Roles, assign_roles, is_merged
 from oncofactor.signatures.variants.selection import passes_filter
-from oncofactor.signatures.variants.somatic import Judge, normal_of_two, recognise_callers
+from oncofactor.signatures.variants.somatic import Judge, recognise_callers
+
+log = logger(__name__)
 
 _BLOCK = 1 << 22
 _MOST_HEADER_LINES = 2_000_000
@@ -109,13 +114,7 @@ class VcfReader:
         width = max([min(head.widths.max(initial=0), FORMAT), ALT + 1, *(column + 1 for column in names)])
         _require_width(head, width)
         callers = recognise_callers("\n".join(meta), rows, head)
-        roles = assign_roles(names, meta, self.reading.normals)
-        is_paired = annotate is not None or any(caller.normal_place is not None for caller in callers)
-        if is_paired and len(roles.tumours) == len(names) == 2:
-            normal = normal_of_two(roles.tumours, callers, self._sites(head, []), head)
-            if normal is not None:
-                roles = Roles([column for column in names if column != normal], [[normal]], keeps_name=annotate is None)
-        check_roles(self.source, names, roles, are_named=annotate is None)
+        roles = self._roles(names, meta, callers, head, are_named=annotate is None)
         judge = Judge(roles, callers, self.reading.with_support, self.use_genotypes)
         samples = (
             [names[column] for column in roles.tumours] if len(roles.tumours) > 1 or roles.keeps_name else [UNNAMED]
@@ -128,6 +127,21 @@ class VcfReader:
             records, seen = judge.decide(sites := self._sites(block, samples), block)
             self._watch_genotypes(records, block, list(names))
             yield records._replace(effects=annotate(block, sites, seen)) if annotate else records
+
+    def _roles(
+        self, names: dict[int, str], meta: list[str], callers: list[Caller], head: VcfBlock, *, are_named: bool
+    ) -> Roles:
+        is_sage = any(caller.name.startswith("SAGE") for caller in callers)
+        roles = assign_roles(names, meta, self.reading.normals, r_is_normal=is_sage)
+        if len(roles.tumours) > 1:
+            pairing = any(caller.calls_pairs or caller.normal_place is not None for caller in callers)
+            likely = pairing or not are_named or (is_merged(meta) and len(names) > 2)
+            if pairs := find_pairs(roles, names, callers, self._sites(head, []), head, likely=likely):
+                normals = examples(names[column] for column in pairs.values())
+                log.info("%s: taken as normal, for having next to no calls of its own: %s.", self.source, normals)
+                roles = with_pairs(roles, pairs)._replace(keeps_name=are_named)
+        check_roles(self.source, names, roles, are_named=are_named)
+        return roles
 
     def _sites(self, block: VcfBlock, samples: list[str]) -> Records:
         size = len(block.lines)

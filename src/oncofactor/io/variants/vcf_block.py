@@ -110,6 +110,10 @@ class VcfBlock:
     def flag(self, key: str) -> Flags:
         return np.asarray(pc.match_substring_regex(self.field(INFO), f"(^|;){key}(=1)?(;|$)"))
 
+    def has_data(self, column: int) -> Flags:
+        """Where a sample's cell is not empty, nor filled in by ``bcftools merge --missing-to-ref``."""
+        return ~np.asarray(pc.match_substring_regex(self.field(column), r"^(0/0:)?[./|:,]*$"))
+
     def _cut_info(self, key: str) -> pa.Array | None:
         name = f"{key}=".encode()
         if not len(self.lines) or self._narrowest <= INFO:

@@ -35,7 +35,7 @@ def sample_columns(source: str, header: list[str], rows: list[list[str]]) -> dic
 def named_normals(meta: list[str], header: list[str], normals: Collection[str]) -> list[int]:
     """The columns that the user, the header or their names mark as normals."""
     names = {column: name for column, name in enumerate(header) if column > FORMAT and name}
-    tumours = assign_roles(names, meta, normals).tumours
+    tumours = assign_roles(names, meta, normals, r_is_normal=True).tumours
     return [column for column in names if column not in tumours]
 
 

@@ -19,6 +19,10 @@ class Caller(NamedTuple):
     """Text in the header or the first records."""
     normal_place: int | None = None
     """Which of two sample columns it writes the normal to."""
+    calls_pairs: bool = False
+    """It takes a tumour and a normal too, but writes them in no fixed order."""
+    tolerates_in_normal: float = 0
+    """The allele fraction in the normal up to which it passes a call."""
     status: str = ""
     """The INFO field with its verdict, in the words of `verdict_of`."""
     status_needs_no_normal: bool = False
@@ -42,7 +46,8 @@ class Caller(NamedTuple):
 CALLERS = (
     Caller(
         "Mutect2",
-        ("##source=Mutect2", "##tumor_sample=", "TLOD="),
+        ("##source=Mutect2", "##source=MuTect", "##GATKCommandLine=<ID=MuTect", "##tumor_sample=", "TLOD="),
+        calls_pairs=True,
         allele_filters="AS_FilterStatus",
         unfiltered="filtering_status=Warning: unfiltered Mutect",
         types_every_tumour=True,
@@ -51,9 +56,22 @@ CALLERS = (
     Caller("VarScan2", ("##source=VarScan", ":FREQ:DP4"), 0, status="SS"),
     Caller("VarDict", ("##source=VarDict",), 1, status="STATUS"),
     Caller("MuSE", ("##MuSE_", "GT:DP:AD:BQ:SS"), 1),
-    Caller("SAGE and PURPLE", ("##sageVersion", "##purpleVersion", "TIER=", ":RC_CNT"), 0, types_every_tumour=True),
-    Caller("Pindel", ("##source=pindel", "HOMLEN=", "SVTYPE="), types_by_fraction=True),
-    Caller("Octopus", ("##octopus", ":HSS"), somatic_flag="SOMATIC", somatic_haplotypes="HSS", types_every_tumour=True),
+    Caller(
+        "SAGE and PURPLE",
+        ("##sageVersion", "##purpleVersion", "TIER=", ":RC_CNT"),
+        0,
+        tolerates_in_normal=0.1,
+        types_every_tumour=True,
+    ),
+    Caller("Pindel", ("##source=pindel", "HOMLEN=", "SVTYPE="), calls_pairs=True, types_by_fraction=True),
+    Caller(
+        "Octopus",
+        ("##octopus", ":HSS"),
+        calls_pairs=True,
+        somatic_flag="SOMATIC",
+        somatic_haplotypes="HSS",
+        types_every_tumour=True,
+    ),
     Caller("DRAGEN", ("##DRAGEN", "GT:SQ:"), 0, status="GermlineStatus", status_needs_no_normal=True),
 )
 

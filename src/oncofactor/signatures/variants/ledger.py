@@ -1,7 +1,7 @@
 """Account for every record: what is kept of each file once it is read, and the table of what became of its records."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,8 +56,8 @@ class VariantFile(NamedTuple):
     renamed: Mapping[str, str]
     sequenced: tuple[str, ...] = ()  # The samples that it lists apart from its records.
 
-    def final(self, samples: Iterable[str]) -> list[str]:
-        return [self.renamed.get(name, name) for name in samples]
+    def final(self, samples: Sequence[str]) -> list[str]:
+        return list(map(self.renamed.get, samples, samples))
 
 
 class Ledger:
@@ -76,7 +76,7 @@ class Ledger:
                 for (name, value), n in batch.filters.items():
                     self.filters[source_of[name]][value] += n
 
-    def sources_of(self, file: VariantFile, samples: Iterable[str]) -> Integers:
+    def sources_of(self, file: VariantFile, samples: Sequence[str]) -> Integers:
         return np.array([self.sources[file.name, name] for name in file.final(samples)], np.int32)
 
     def settle(self, sources: Integers, outcomes: Integers) -> None:

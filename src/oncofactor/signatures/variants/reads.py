@@ -33,6 +33,9 @@ class VcfFields(Protocol):
 
     def flag(self, key: str) -> Flags: ...
 
+    def has_data(self, column: int) -> Flags:
+        """In which records a sample's cell says anything."""
+
 
 class Sightings(NamedTuple):
     """Some ALTs in some samples: the record, the sample's column, which ALT of how many, and its bases."""

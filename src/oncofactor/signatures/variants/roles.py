@@ -9,7 +9,7 @@ _DECLARED = {
     "tumour": re.compile(r"##(?:tumou?r_sample=(.+)|PEDIGREE=<.*?Derived=([^,>]+).*)"),
     "normal": re.compile(r"##(?:normal_sample=(.+)|PEDIGREE=<.*?Original=([^,>]+).*)"),
 }
-_OCTOPUS_NORMALS = re.compile(r"##octopus=.* (?:-N|--normal-samples?)[ =]((?:[^-\s>][^\s>]* ?)+)")
+_OCTOPUS_NORMALS = re.compile(r"##octopus=.* (?:-N|--normal-samples?)[ =]((?:[^-\s>,][^\s>,]* ?)+)")
 
 # Names in which one part tells the role. The parts before and after it tell the patient.
 _NAMES = tuple(
@@ -19,7 +19,7 @@ _NAMES = tuple(
         (r"(PD\d+)", "b", "[ac-z]", r"(\d*)"),  # The Sanger Institute's
         (r"(.*?)", "normal|blood|germline|control", "tumou?r", r"(.*)"),
         (r"((?:.*[\d_.:-])?)", "N", "T", r"([\d_.-].*|)"),
-        (r"(.*[\d_.-])", "R", "TI*V?I*", r"(\d?)"),  # Hartwig's, where R is the reference
+        (r"(.*[\d_.-])", "R", "TI*V?I*", r"(\d?)"),  # Hartwig's, where R is the reference; it must stay last
     )
 )
 _HARTWIG_NORMAL = re.compile(r".*[\d_.-]R")
@@ -37,20 +37,26 @@ class Roles(NamedTuple):
     normals: list[list[int]]
     shares_run: bool = False
     keeps_name: bool = False
+    declared: Collection[int] = ()  # The tumours that the header names.
 
 
-def assign_roles(names: Mapping[int, str], meta: Sequence[str], normals: Collection[str]) -> Roles:
-    """Go by the user's `normals`, then the `meta` lines, then the columns' `names`. Any other column is a tumour."""
+def assign_roles(
+    names: Mapping[int, str], meta: Sequence[str], normals: Collection[str], *, r_is_normal: bool
+) -> Roles:
+    """Go by the user's `normals`, then the `meta` lines, then the columns' `names`. Any other column is a tumour.
+
+    Only if `r_is_normal` is P1R the reference of P1T, and not a relapse.
+    """
     stated = {role: _declared(role, meta) for role in _DECLARED}
     chosen = [column for column, name in names.items() if name in normals]
     tumours = {column for column, name in names.items() if name in stated["tumour"]} - {*chosen}
     known = chosen or [column for column, name in names.items() if name in stated["normal"]]
     if len(names) == 1 and not chosen:
         return Roles(list(names), [[]], len(stated["tumour"]) > 1)
-    matched = _match_names(names)
+    matched = _match_names(names, _NAMES if r_is_normal else _NAMES[:-1])
     keeps_name = bool(matched) and not (known or tumours) and any(map(_HARTWIG_NORMAL.fullmatch, names.values()))
     if len(names) == 2:
-        known = known or _normal_of_pair(names, tumours, matched)
+        known = known or _normal_of_pair(names, set() if is_merged(meta) else tumours, matched)
         matched = {}
     elif not known:
         known = [column for column, name in names.items() if _ONLY_NORMAL.fullmatch(name)]
@@ -58,7 +64,12 @@ def assign_roles(names: Mapping[int, str], meta: Sequence[str], normals: Collect
     every_normal = {*known, *(column for own in matched.values() for column in own)}
     found = [column for column in names if column not in every_normal]
     shares_run = len(found) > 1 or len(stated["tumour"]) > 1
-    return Roles(found, [matched.get(tumour, known) for tumour in found], shares_run, keeps_name)
+    return Roles(found, [matched.get(tumour, known) for tumour in found], shares_run, keeps_name, tumours)
+
+
+def is_merged(meta: Sequence[str]) -> bool:
+    """Of the files that it merges, bcftools keeps only the first one's word on tumour and normal."""
+    return any(line.startswith("##bcftools_merge") for line in meta)
 
 
 def _declared(role: str, meta: Sequence[str]) -> set[str]:
@@ -74,16 +85,24 @@ def _normal_of_pair(names: Mapping[int, str], tumours: set[int], matched: Mappin
     def saying(pattern: str) -> set[int]:
         return {column for column, name in names.items() if re.search(pattern, name, re.IGNORECASE)}
 
-    hints = [names.keys() - tumours, saying("normal"), names.keys() - saying("^tumou?r$"), *map(set, matched.values())]
+    hints = [
+        names.keys() - tumours,
+        saying("normal"),
+        saying("germline"),
+        names.keys() - saying("^tumou?r$"),
+        *map(set, matched.values()),
+    ]
     if len(saying("tumou?r")) == 1:
-        hints.append(saying("blood|germline|control") - saying("tumou?r"))
+        hints.append(saying("blood|control") - saying("tumou?r"))
     return next((list(hint) for hint in hints if len(hint) == 1), [])
 
 
-def _match_names(names: Mapping[int, str]) -> dict[int, list[int]]:
+def _match_names(
+    names: Mapping[int, str], patterns: Sequence[tuple[re.Pattern[str], re.Pattern[str]]]
+) -> dict[int, list[int]]:
     """The normals that each tumour's name points to: P1_T and P1_N, 2:TUMOR and 2:NORMAL, P1_met and P1_normal."""
     matched: dict[int, list[int]] = {}
-    for normal_name, tumour_name in _NAMES:
+    for normal_name, tumour_name in patterns:
         normals: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         tumours = {column: match for column, name in names.items() if (match := tumour_name.fullmatch(name))}
         for column, name in names.items():

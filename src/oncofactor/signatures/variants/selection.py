@@ -53,7 +53,7 @@ def select(records: Records, selection: Criteria) -> Records:
 def refuse_unfiltered(source: str, header: str, selection: Criteria) -> None:
     """Before a caller's filters have run, every record looks as if it passed."""
     for caller in CALLERS if selection.keep_filtered is not True else ():
-        if caller.unfiltered and caller.unfiltered in header:
+        if caller.unfiltered and caller.unfiltered in header and "source=FilterMutectCalls" not in header:
             raise InputError(
                 f"{source} holds {caller.name}'s unfiltered calls, as its header says: germline variants and "
                 "artefacts are not marked. Run FilterMutectCalls first, or count them all with "

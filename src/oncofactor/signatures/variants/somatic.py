@@ -126,23 +126,6 @@ class Judge:
         return Labels(codes, [next((one for one in row if not passes_filter(one)), "PASS") for row in values])
 
 
-def normal_of_two(columns: list[int], callers: Sequence[Caller], sites: Records, fields: VcfFields) -> int | None:
-    """Which of two columns is the normal, or None if they look like two tumours.
-
-    A normal has next to no passing calls of its own. Only if neither has any does the caller's order decide, since
-    tools further down a pipeline may sort the columns by name.
-    """
-
-    def own_calls(tumour: int, normal: int) -> int:
-        records, _ = Judge(Roles([tumour], [[normal]]), callers, trust=False).decide(sites, fields)
-        return int(np.sum((records.outcome == Outcome.COUNTED) & records.filter.each(passes_filter)))
-
-    calls = [own_calls(*columns), own_calls(*columns[::-1])]
-    if any(calls):
-        return columns[int(np.argmin(calls))] if 10 * min(calls) <= max(calls) else None
-    return next((columns[caller.normal_place] for caller in callers if caller.normal_place is not None), None)
-
-
 class _Genotypes:
     """Who carries which ALT: by genotype, or by reads where the caller gave none."""
 
@@ -191,13 +174,14 @@ class _Genotypes:
 
     def in_normal(self, seen: Sightings, tumour: Integers) -> Flags:
         found = np.zeros(len(seen.row), np.bool_)
+        tolerated = max((caller.tolerates_in_normal for caller in self.judge.callers), default=0) * self.judge.trust
         for column in self.normals.T[(self.normals >= 0).any(axis=0)]:
             cells, exists = (seen.row, self.place[column][tumour]), (column >= 0)[tumour]
             found |= exists & _holds(self.called[cells], seen.allele)
             if not self.takes_callers_word and len(unsure := np.flatnonzero(exists & self.is_untyped[cells])):
                 own = seen.take(unsure)
                 normal = sample_support(self.fields, own._replace(column=column[tumour[unsure]]))
-                enough = (normal.vaf > 0) & ~(np.round(normal.vaf * normal.depth) < _FEWEST_NORMAL_READS)
+                enough = (normal.vaf > tolerated) & ~(np.round(normal.vaf * normal.depth) < _FEWEST_NORMAL_READS)
                 share = sample_support(self.fields, own.take(np.flatnonzero(enough))).vaf * _NORMAL_SHARE
                 found[unsure[enough]] |= normal.vaf[enough] >= share
         return found

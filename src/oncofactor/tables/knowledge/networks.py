@@ -9,18 +9,9 @@ import pandas as pd
 
 from oncofactor.errors import InputError, blaming, examples, option
 from oncofactor.notes import logger
+from oncofactor.tables.accounts import count_outcomes, describe_left_out, join_records, make_records
 from oncofactor.tables.columns import column_key
-from oncofactor.tables.knowledge.cells import (
-    count_outcomes,
-    describe_left_out,
-    find_columns,
-    first_text,
-    has_columns,
-    is_blank,
-    join_records,
-    make_records,
-    trimmed,
-)
+from oncofactor.tables.knowledge.cells import find_columns, first_text, has_columns, is_blank, trimmed
 from oncofactor.tables.missing import MISSING
 
 log = logger(__name__)
