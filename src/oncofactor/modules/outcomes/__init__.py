@@ -1,0 +1,1 @@
+"""Supervised joint NMF: modules that an outcome shapes, and predictions from them."""

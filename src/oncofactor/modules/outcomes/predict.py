@@ -1,0 +1,159 @@
+"""Predicting new samples."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oncofactor.errors import InputError, examples
+from oncofactor.modules.moments import ratio
+from oncofactor.modules.outcomes.explanation import contributions, explain_predictions
+from oncofactor.modules.outcomes.features import FeatureMatrix
+from oncofactor.modules.outcomes.labels import NO_CALL
+from oncofactor.modules.outcomes.model import OutcomeModel
+from oncofactor.modules.outcomes.predictor import Forecast
+from oncofactor.modules.outcomes.verdicts import PREDICTED
+from oncofactor.modules.project import measured_shares
+from oncofactor.modules.residuals import judge_samples, sample_errors
+from oncofactor.modules.values.platforms import match_cohort
+from oncofactor.notes import logger, noted
+from oncofactor.results import Result
+from oncofactor.runtime.runner import single_threaded_blas
+
+log = logger(__name__)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class OutcomePredictions(Result, report="outcome_prediction_report"):
+    """What a model says of new samples, and why.
+
+    Attributes
+    ----------
+    predictions : DataFrame
+        By sample: `call` (a class, ``predicted`` or ``no-call``) and `reason`; then `p_<class>`, or each number with
+        `<number>_low` and `<number>_high`, or `risk`, the log of the hazard beside an average training patient's.
+    explanations : DataFrame
+        The modules that move each prediction most.
+    sample_fit : DataFrame
+        By sample: its `error` (1 is usual), and the share of each block's features that it has.
+    shifts : DataFrame
+        How far each block lay from the model's, and whether that was `corrected`.
+    model : OutcomeModel
+    forecast : Forecast
+        The arrays behind the tables.
+    """
+
+    predictions: pd.DataFrame
+    explanations: pd.DataFrame
+    sample_fit: pd.DataFrame
+    shifts: pd.DataFrame
+    model: OutcomeModel
+    forecast: Forecast
+
+    @property
+    def sample_factors(self) -> pd.DataFrame:
+        """Samples by modules; NaN for a sample with no data."""
+        scores = pd.DataFrame(self.forecast.scores, self.predictions.index, self.model.modules.rename(None))
+        return scores.where(self.sample_fit["error"].notna(), axis=0)
+
+    def contributions(self, output: str | None = None) -> pd.DataFrame:
+        """What each module adds to each sample's prediction, beside that of an average training sample.
+
+        Parameters
+        ----------
+        output : str, optional
+            A class or the name of a number; by default the first.
+
+        Returns
+        -------
+        DataFrame
+            Samples by modules, in the number's units, in log odds, or in log hazard.
+        """
+        if output is not None and output not in self.model.outputs:
+            raise InputError(f"The model does not predict {output!r}. Give one of {examples(self.model.outputs)}.")
+        added = contributions(self.model, self.forecast, 0 if output is None else self.model.outputs.get_loc(output))
+        return pd.DataFrame(added, self.predictions.index, self.model.modules)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each table under the stem of its file."""
+        names = ("predictions", "explanations", "sample_factors", "sample_fit", "shifts")
+        return {name: getattr(self, name) for name in names}
+
+    def headline(self) -> dict[str, Any]:
+        """The figures for summary.json."""
+        calls = self.predictions["call"]
+        return {
+            "kind": self.model.kind,
+            "samples": len(calls),
+            "no_calls": int((calls == NO_CALL).sum()),
+            "calls": calls[calls != NO_CALL].value_counts().sort_index().to_dict(),
+            "corrected_blocks": self.shifts.loc[self.shifts["corrected"].astype(bool), "block"].unique().tolist(),
+        }
+
+    def describe(self) -> str:
+        """What was found."""
+        figures, model = self.headline(), self.model
+        numbers = repr(model.outputs[0]) if len(model.outputs) == 1 else f"{len(model.outputs):,} outcomes"
+        what = {"class": repr(model.title), "survival": "risk", "numbers": numbers}[model.kind]
+        text = f"Predicted {what} for {figures['samples'] - figures['no_calls']:,} of {figures['samples']:,} samples"
+        if model.kind == "class" and figures["calls"]:
+            text += ": " + ", ".join(f"{count:,} {name}" for name, count in figures["calls"].items())
+        return text + "." + f" The model does not fit {figures['no_calls']:,} ({NO_CALL})." * bool(figures["no_calls"])
+
+
+@noted
+def predict_outcomes(
+    model: OutcomeModel, blocks: Mapping[str, pd.DataFrame], *, platform: str = "auto", batch: pd.Series | None = None
+) -> OutcomePredictions:
+    """Predict the class, subtype, numbers or risk of new samples.
+
+    Parameters
+    ----------
+    model : OutcomeModel
+        From `train_modules` or `find_subtypes`.
+    blocks : dict of DataFrame
+        Any of the model's blocks, as samples by any of its features.
+    platform, batch : optional
+        As for `project_samples`.
+
+    Returns
+    -------
+    OutcomePredictions
+    """
+    if not isinstance(model, OutcomeModel):
+        given = "missing, as when a cohort has no subtypes" if model is None else f"a {type(model).__name__}"
+        raise InputError(f"The model is {given}. Give the `model` of `train_modules` or `find_subtypes`.")
+    modules = model.predictor.modules
+    with single_threaded_blas:
+        scaled_loadings = ratio(modules.loadings, modules.encoding.gain)
+        joined, scaled, shifts = match_cohort(blocks, model.scalings, scaled_loadings, platform, batch)
+        cells = FeatureMatrix.of(scaled, model.scalings)
+        if not (data := modules.arrange(cells)).n_measured:
+            raise InputError("The blocks have no value for any of the model's features.")
+        forecast = model.predictor.forecast(cells)
+        errors = sample_errors(data, cells.spans, modules.encoding.mean, forecast.scores, modules.loadings)
+    samples, coverage = joined.samples, measured_shares(joined)
+    fit = judge_samples(errors, model.predictor.limits, coverage)
+    table = model.tabulate(forecast.values, forecast.margins, forecast.calls, samples)
+    table = table.where(coverage.any(axis=1), axis=0)
+    good = (fit["fit"] == "good").to_numpy()
+    calls = np.where(good, table.pop("call") if model.kind == "class" else PREDICTED, NO_CALL)
+    table = pd.concat([pd.DataFrame({"call": calls, "reason": fit["reason"]}, samples), table], axis=1)
+    _note_doubts(model, samples[~good], joined.describe_disjoint())
+    explanations = explain_predictions(model, forecast, samples)
+    explanations = explanations[explanations["sample"].isin(samples[good])].reset_index(drop=True)
+    sample_fit = fit[["error"]].join(coverage.add_prefix("coverage_"))
+    return OutcomePredictions(table, explanations, sample_fit, shifts, model, forecast)
+
+
+def _note_doubts(model: OutcomeModel, misfits: pd.Index, apart: str | None) -> None:
+    if apart:
+        log.warning("%s. Each is predicted as a sample of its own; if some are the same, use the same ids.", apart)
+    if len(misfits):
+        log.warning("The model does not fit these samples, so do not use their figures: %s.", examples(misfits))
+    if model.validation is not None and len(weak := model.validation.index[model.validation["verdict"] != PREDICTED]):
+        log.warning("In training, the model was not shown to beat chance for %s.", examples(weak))

@@ -1,0 +1,72 @@
+"""Nested cross-validation: the whole predictor, its choices included, is fitted again without each fold."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oncofactor.arrays import Doubles, Integers
+from oncofactor.modules.moments import ratio
+from oncofactor.modules.outcomes.features import FeatureMatrix
+from oncofactor.modules.outcomes.outcome import KnownOutcome
+from oncofactor.modules.outcomes.predictor import FOLDS, Predictor, fit_predictor
+from oncofactor.modules.outcomes.ridge import ridge_forecast
+from oncofactor.runtime.runner import run_parallel
+from oncofactor.stats.accuracy import Estimate, balanced_accuracy, concordance, correlation
+
+# Each sample trains the models of the other folds, so every pair of samples counts twice. With no signal, that doubles
+# the variance that independent test samples would give. A little more allows for tails that are longer than normal.
+_SHARED_TRAINING = 2.4
+
+
+class OutOfFold(NamedTuple):
+    """The predictions for each sample that has an outcome, from models that never saw its patient."""
+
+    rows: Integers
+    folds: Integers
+    truth: KnownOutcome
+    values: Doubles
+    margins: Doubles
+    ridge: Doubles
+    """(rows, outputs) each."""
+    calls: Integers
+
+
+def fit_and_validate(cells: FeatureMatrix, outcome: KnownOutcome, k: int, seed: int) -> tuple[Predictor, OutOfFold]:
+    """The predictor of all samples, and what its like says of each fold."""
+    folds = outcome.folds(FOLDS, seed + 1)
+    rows = np.flatnonzero(outcome.known)
+    values, margins, ridge = np.zeros((3, *outcome.targets().shape))
+    calls = np.zeros(len(values), np.intp)
+
+    def fit(fold: int) -> Predictor:
+        training, held = folds != fold, rows[folds[rows] == fold]
+        own, known = cells.take(training), outcome.take(training)
+        predictor = fit_predictor(own, known, k, seed)
+        if len(held):
+            forecast = predictor.forecast(cells.take(held))
+            values[held], margins[held], calls[held] = forecast.values, forecast.margins, forecast.calls
+            ridge[held] = ridge_forecast(own, known, cells.take(held))
+        return predictor
+
+    # The last fold is empty.
+    predictor = run_parallel(fit, range(FOLDS + 1), label="folds")[-1]
+    parts = values[rows], margins[rows], ridge[rows], calls[rows]
+    return predictor, OutOfFold(rows, folds[rows], outcome.take(rows), *parts)
+
+
+def measure(held: OutOfFold, values: Doubles, calls: Integers) -> list[Estimate]:
+    """How well out-of-fold `calls` agree with the class, or `values` with survival or with each number.
+
+    Folds have different models, so numbers and risks are compared only within a fold.
+    """
+    truth = held.truth
+    if truth.kind == "class":
+        estimates = [balanced_accuracy(truth.values.argmax(axis=1), calls)]
+    elif truth.kind == "survival":
+        estimates = [concordance(truth.values[:, 0], truth.values[:, 1], values[:, 0], held.folds)]
+    else:
+        estimates = [correlation(*pair, held.folds) for pair in zip(truth.values.T, values.T, strict=True)]
+    inflation = _SHARED_TRAINING * float(ratio(len(values), len(np.unique(truth.patients))))
+    return [each._replace(error=each.error * inflation**0.5) for each in estimates]

@@ -1,0 +1,1 @@
+"""One subtype for each sample, from a graph of neighbours in every block."""
