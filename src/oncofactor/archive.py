@@ -19,6 +19,7 @@ MAX_MODEL_BYTES = 2 * 10**9
 
 _KINDS = {
     "modules": "oncofactor.modules.model:ModuleModel",
+    "outcomes": "oncofactor.modules.outcomes.model:OutcomeModel",
     "signatures": "oncofactor.signatures.supervised.model:SignatureModel",
     "tumours": "oncofactor.signatures.tumours.model:TumourModel",
 }

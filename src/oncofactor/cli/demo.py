@@ -82,6 +82,7 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
     from oncofactor.io.studies.simulated import write_simulated_study
     from oncofactor.io.tables.writing import write_table
     from oncofactor.io.variants.simulated import write_simulated_calls
+    from oncofactor.modules.outcomes.simulation import simulate_patients
     from oncofactor.signatures.channels import mutation_type_table
     from oncofactor.signatures.exposures.simulation import simulate_cohort
     from oncofactor.signatures.simulation import simulate_classes, simulate_tumours
@@ -106,6 +107,9 @@ def _write_inputs(folder: Path, seed: int) -> tuple[str, pd.Series]:
         write_table(table, folder / name)
     for name, table in simulate_cohort(seed=seed).items():
         write_table(table, folder / f"tumour_{name}.tsv")
+    (folder / "cohort").mkdir()
+    for name, table in simulate_patients(150, strength=1.6, seed=seed).example_files().items():
+        write_table(table, folder / "cohort" / f"{name}.tsv")
     return study.regulator, screen.labels.loc[held_out, "class"]
 
 

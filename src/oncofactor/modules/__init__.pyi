@@ -10,6 +10,15 @@ from .encoding import one_hot as one_hot
 from .estimator import JointNMF as JointNMF
 from .fit import fit_modules as fit_modules
 from .model import ModuleModel as ModuleModel
+from .outcomes.estimator import JointNMFClassifier as JointNMFClassifier
+from .outcomes.estimator import JointNMFRegressor as JointNMFRegressor
+from .outcomes.model import OutcomeModel as OutcomeModel
+from .outcomes.predict import OutcomePredictions as OutcomePredictions
+from .outcomes.predict import predict_outcomes as predict_outcomes
+from .outcomes.simulation import SimulatedPatients as SimulatedPatients
+from .outcomes.simulation import simulate_patients as simulate_patients
+from .outcomes.train import TrainedModules as TrainedModules
+from .outcomes.train import train_modules as train_modules
 from .project import Projection as Projection
 from .project import project_samples as project_samples
 from .rank import ModuleRanks as ModuleRanks
@@ -18,3 +27,5 @@ from .result import Modules as Modules
 from .scaler import BlockScaler as BlockScaler
 from .simulation import SimulatedModules as SimulatedModules
 from .simulation import simulate_modules as simulate_modules
+from .subtypes.find import find_subtypes as find_subtypes
+from .subtypes.result import Subtypes as Subtypes

@@ -13,7 +13,10 @@ from .discovery import discovery_report as discovery_report
 from .modules.fit import modules_report as modules_report
 from .modules.fit import projection_report as projection_report
 from .modules.maps import factorisation_figure as factorisation_figure
+from .modules.outcome_predictions import outcome_prediction_report as outcome_prediction_report
+from .modules.outcome_training import outcome_training_report as outcome_training_report
 from .modules.ranks import module_ranks_report as module_ranks_report
+from .modules.subtypes import subtypes_report as subtypes_report
 from .page import Page as Page
 from .signatures.association import association_figure as association_figure
 from .signatures.association import association_report as association_report
