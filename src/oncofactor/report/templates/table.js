@@ -57,7 +57,7 @@ function showTable(root, { table: place, columns, rows: pageSize, name, by, keyw
     for (let at = 0; at < all.length && !isNumeric(column) && choices.size <= MOST_CHOICES; at++) choices.add(table.row(all[at])[column.at]);
     const few = choices.size > 0 && choices.size <= Math.min(MOST_CHOICES, all.length / 2) && ![...choices].some((text) => /[,;]/.test(text));
     const control = addElement(cell, few ? "select" : "input", "", { oninput: filter, ariaLabel: `Filter ${column.title}` });
-    if (!few) return Object.assign(control, { size: 4, placeholder: isNumeric(column) ? "<, >, 1..2" : "filter" });
+    if (!few) return Object.assign(control, isNumeric(column) ? { size: 4, placeholder: "< >", title: "Such as <0.05, >=2 or 1..3" } : { size: 4, placeholder: "filter" });
     addElement(control, "option", "all", { value: "" });
     for (const value of [...choices].filter(Boolean).sort(collator.compare)) addElement(control, "option", formatCell(value, column), { value });
   }
