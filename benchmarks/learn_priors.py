@@ -48,6 +48,8 @@ SHRINKAGE, HR_SHRINKAGE = 3, 20
 LEAST_IF_FLAT, LEAST_IF_RARE, MOST_LEAST = 0.3, 0.5, 0.4
 # Prevalences are counted with the misfit this much larger, or each round would raise those that soak it up.
 CAUTION = 1.5
+CLEAR_SHARE, LEAST_INDEL_SHARE = 0.2, 0.1
+COMMON_INDELS = ["ID1", "ID2", "ID3", "ID4", "ID5", "ID6", "ID7", "ID8", "ID9", "ID13"]
 CLOCKS = ("SBS1", "SBS5", "SBS40", "SBS40a")
 SMOKED = ("lung", "head", "liver", "bladder")
 SELDOM_HR_DEFICIENT = ("brain", "colorectal", "kidney", "lymphoid", "myeloid", "skin", "thyroid", "neuroendocrine")
@@ -130,9 +132,9 @@ def kinds_of(exposures, tissues):
     return tissues
 
 
-def patterns_of(counts, means):
+def patterns_of(counts, means, fewest=2000):
     """The leading components of the relative residuals, beyond what each channel does alone."""
-    enough = counts.sum(axis=1) >= 2000
+    enough = counts.sum(axis=1) >= fewest
     residuals = np.log((counts[enough] + 5) / (means[enough] + 5))
     sizes = (residuals**2).sum(axis=1)
     residuals *= np.sqrt(np.minimum(np.quantile(sizes, 0.9) / sizes, 1))[:, None]
@@ -190,9 +192,29 @@ def learn_table(counts, samples, reference, least_shares=0.0, patterns=None, kin
     table[LEAST_SHARE] = least_shares
     for _ in range(ROUNDS):
         exposures, probabilities = assign(counts, samples, reference, table, patterns)
+        if patterns is None:  # With nothing else to take the misfit, small shares would raise the prevalences.
+            probabilities *= exposures.ge(CLEAR_SHARE * exposures.sum(axis=1), axis=0)
         found = kinds_of(exposures, samples["tissue"]) if kinds is None else kinds
         table[KINDS] = prevalence_of(probabilities, found).T
     return table, found
+
+
+def learn_indels(samples, kinds):
+    """Write the patterns that the commonest indel signatures leave over, and return the table for all of them."""
+    reference = cosmic("3.6", "ID")
+    counts = pcawg("id83")[0][reference.columns].loc[lambda table: table.sum(axis=1) >= 10]
+    samples, common = samples.loc[counts.index], reference.loc[COMMON_INDELS]
+    allowed = ~known_absent(common.index, samples, counts.sum(axis=1))
+    means = fit_exposures(counts, common, allowed=allowed).exposures @ common.to_numpy()
+    patterns = pd.DataFrame(patterns_of(counts.to_numpy(), means, fewest=300), columns=counts.columns)
+    write_patterns({BARE: patterns}, "misfit_id83")
+    return learn_table(
+        counts, samples, reference, LEAST_INDEL_SHARE * ~reference.index.isin(list(START)), patterns, kinds
+    )[0]
+
+
+def write_patterns(frames, name):
+    pd.concat(frames, names=["edition", "pattern"]).to_csv(LEARNT / f"{name}.tsv", sep="\t", float_format="%.3f")
 
 
 def main():
@@ -209,14 +231,12 @@ def main():
             least = least_shares_of(exposures, reference)
             tables[edition], kinds = learn_table(*both, reference, least, CAUTION * patterns[edition])
             calibrate_sbs3(tables[edition], counts, samples, reference, patterns[edition])
-    for catalogue, kind in (("dbs78", "DBS"), ("id83", "ID")):
-        changes = pcawg(catalogue)[0]
-        enough = changes.sum(axis=1) >= 10
-        table, _ = learn_table(changes[enough], samples[enough], cosmic("3.6", kind), kinds=kinds)
-        tables[LATE] = pd.concat([tables[LATE], table])
+    doublets = pcawg("dbs78")[0].loc[lambda table: table.sum(axis=1) >= 10]
+    table, _ = learn_table(doublets, samples.loc[doublets.index], cosmic("3.6", "DBS"), kinds=kinds)
+    tables[LATE] = pd.concat([tables[LATE], table, learn_indels(samples, kinds)])
     pd.concat(tables, names=["edition"]).to_csv(LEARNT / "prevalence.tsv", sep="\t", float_format="%.4f")
     frames = {edition: pd.DataFrame(values, columns=counts.columns) for edition, values in patterns.items()}
-    pd.concat(frames, names=["edition", "pattern"]).to_csv(LEARNT / "misfit.tsv", sep="\t", float_format="%.3f")
+    write_patterns(frames, "misfit_sbs96")
 
 
 if __name__ == "__main__":

@@ -30,9 +30,13 @@ per_mutation_option = click.option(
 
 def read_inputs(
     job: Job, inputs: tuple[Path, ...], variants: dict[str, Any], per_mutation: bool
-) -> dict[str, pd.DataFrame]:
-    """Read tables of counts, variant files and folders, and record them as the job's inputs."""
-    from oncofactor.io.variants.mutations import list_inputs, read_mutations
+) -> pd.DataFrame | dict[str, pd.DataFrame]:
+    """Read tables of counts, variant files and folders, and record them. A lone table keeps its own channels."""
+    from oncofactor.io.signatures.catalogues import read_catalogue
+    from oncofactor.io.variants.inputs import holds_variants, list_inputs
+    from oncofactor.io.variants.mutations import read_mutations
 
     job.add_inputs(*(files := list_inputs(inputs, variants["samples"])))
+    if len(files) == 1 and not holds_variants(files[0]):
+        return read_catalogue(files[0])
     return read_mutations(files, per_mutation=per_mutation, **variants)

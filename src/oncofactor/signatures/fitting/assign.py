@@ -96,7 +96,7 @@ def assign_signatures(
     source = assay_of_reference(reference, reference_assay)
     assays = guess_assays(counts, signatures, source) if assay is None else sample_assays(assay, counts.index)
     profiles = {name: reference_for_assay(signatures, source, name) for name in assays.unique()}
-    observed, patterns = counts.to_numpy(), misfit_patterns(signatures)
+    observed, patterns = counts.to_numpy(), misfit_patterns(signatures, flat_prior=flat_prior)
     exposures, probabilities, low, high = np.zeros((4, len(counts), len(signatures)))
     expected, dispersion, explained = np.zeros(counts.shape), np.zeros(len(counts)), np.zeros(len(counts), bool)
     for name, corrected in profiles.items():

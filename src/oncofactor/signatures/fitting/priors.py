@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.arrays import Floats
+from oncofactor.signatures.channels import channel_set
 from oncofactor.signatures.fitting.causes import MISMATCH_REPAIR, PROOFREADING
 from oncofactor.signatures.fitting.tissues import TISSUES
 from oncofactor.solvers.counts.selection import SetPrior, even_prior
@@ -30,6 +31,7 @@ _OTHER_TISSUE = 0.03
 # A list this short was chosen for the samples at hand. Each of its signatures has at least this chance, and these are
 # the odds that a sample is of no known kind. Both fall with the square of a list's length.
 _SHORT_LIST, _LEAST_CHANCE, _NO_KIND = 12, 0.1, 5.0
+_LONG_LIST = 15
 # To miss HR deficiency costs more than to look into a false alarm.
 _THRESHOLDS = {"SBS3": 0.3}
 
@@ -39,11 +41,15 @@ def knows_any(names: pd.Index) -> bool:
     return bool(_folded(names).isin(_folded(_learnt("prevalence").index.get_level_values(1))).any())
 
 
-def misfit_patterns(reference: pd.DataFrame) -> Floats | None:
-    """The (r, channels) patterns in which tumours stray from a reference, if it is of SBS96 and has COSMIC's names."""
-    patterns = _learnt("misfit").loc[[_edition(reference.index)]]
-    suits = set(reference.columns) == set(patterns.columns) and knows_any(reference.index)
-    return patterns[reference.columns].to_numpy() if suits else None
+def misfit_patterns(reference: pd.DataFrame, *, flat_prior: bool = False) -> Floats | None:
+    """The (r, channels) patterns in which tumours stray from a published SBS96 or ID83 reference.
+
+    That is one with COSMIC's names or, unless all signatures are to be treated alike, any long one.
+    """
+    kind = channel_set(reference.columns)
+    if kind in ("SBS96", "ID83") and (knows_any(reference.index) or (len(reference) > _LONG_LIST and not flat_prior)):
+        return _learnt(f"misfit_{kind.lower()}").loc[[_edition(reference.index)], reference.columns].to_numpy()
+    return None
 
 
 def typical_prevalence(names: pd.Index) -> Floats:
@@ -63,8 +69,11 @@ def prior_by_name(
     known = table.set_axis(_folded(table.index)).reindex(_folded(names))
     k, even = len(names), even_prior(len(names))
     if known[LEAST_SHARE].isna().all():
-        return even
-    shortness, clocks = (_SHORT_LIST / k) ** 2, known.index.isin(_UBIQUITOUS)
+        # The longer the list, the likelier it is that some signature resembles the misfit by chance.
+        return even._replace(prevalence=even.prevalence * min(_LONG_LIST / k, 1) ** 2)
+    # COSMIC has a quarter as many doublet and indel signatures, so each counts for four.
+    length = k + 3 * known.index.str.match("DBS|ID").sum()
+    shortness, clocks = (_SHORT_LIST / length) ** 2, known.index.isin(_UBIQUITOUS)
     chances = known[KINDS].fillna(min(4 / k, 0.3)).to_numpy().T.clip(min(_LEAST_CHANCE * shortness, 0.25), _MOST_CHANCE)
     weights = _weights_of_kinds(tissues)
     others = np.broadcast_to(_NO_KIND * shortness * even.weights, (*weights.shape[:-1], len(even.weights)))

@@ -64,7 +64,9 @@ def sample_tissues(tissue: Tissue, samples: pd.Index) -> "pd.Series[str]":
         if (found := find_tissue(tissue)) is None:
             raise InputError(f"There is no prior for the tissue {tissue!r}. {known}. Name one, or leave it out.")
         return pd.Series(found, samples, name="tissue")
-    given = _given_tissues(tissue if isinstance(tissue, pd.DataFrame) else pd.DataFrame({"tissue": tissue}), samples)
+    given = _given_tissues(
+        tissue if isinstance(tissue, pd.DataFrame) else pd.DataFrame({"tissue": tissue}).rename(str), samples
+    )
     tissues = given.map({name: find_tissue(name) for name in given.dropna().unique()}).rename("tissue")
     if tissues.isna().all():
         raise InputError(f"There is no prior for {examples(given.dropna().unique())}. {known}. Use those names.")
