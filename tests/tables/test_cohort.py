@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from oncofactor.errors import InputError
-from oncofactor.tables.cohort import select_cohort
+from oncofactor.tables.cohort import says_normal_tissue, select_cohort
 from oncofactor.tables.sample_ids import match_samples
 
 TCGA = pd.Index(
@@ -83,3 +83,14 @@ def test_two_columns_that_could_number_the_samples_are_refused():
     with pytest.raises(InputError, match="both 'column 1' and 'id'"):
         select_cohort(pd.Index([1, 2, 3, 4]), clinical)
     assert len(select_cohort(pd.Index([1, 2, 3, 4]), clinical.assign(id=[1, 2, 3, 4])).positions) == 4
+
+
+@pytest.mark.parametrize("text", ["AML, normal FLT3", "normal caryotype", "tumor adjacent to a vessel"])
+def test_other_things_than_the_tissue_may_be_normal(text):
+    assert not says_normal_tissue(text)
+    assert all(map(says_normal_tissue, ["normal colon", "normal CD34 cells", "tissue adjacent to tumor", "Normal"]))
+
+
+def test_rows_agree_whether_or_not_a_whole_number_has_a_point():
+    clinical = pd.DataFrame({"sample": ["a", "a", "b"], "days": ["207", "207.0", "3"]})
+    assert len(select_cohort(pd.Index(["a", "b"]), clinical, needed=["days"]).clinical) == 2

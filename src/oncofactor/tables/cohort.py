@@ -12,6 +12,7 @@ from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
 from oncofactor.tables.columns import column_key, text_column
 from oncofactor.tables.filters import Where, passes
+from oncofactor.tables.gene_symbols import gene_family
 from oncofactor.tables.missing import as_text
 from oncofactor.tables.sample_ids import is_normal_barcode, tissue_code
 from oncofactor.tables.samples import find_rows, patients_of, refuse_disagreement
@@ -21,11 +22,11 @@ log = logger(__name__)
 _TISSUE_COLUMN = re.compile(
     r"(?:samples)?(?:sample|tissue|specimen)type|tissue|sourcename|diseasestat(?:e|us)|condition"
 )
-_NORMAL = re.compile(r"\b(?:normal|non[- ]?(?:tumou?r|cancer|malignant)\w*|adjacent|healthy)\b")
-_GENOME = r"(?:karyotyp|cytogenetic|chromosom|ploid|genotyp)\w*"
+_NORMAL = re.compile(r"\b(?:normal|non[- ]?(?:tumou?r|cancer|malignant)\w*|adjacent|healthy)\b(?= (?!cd\d)(\w+)|)")
+_GENOME = r"(?:[ck]aryotyp|metaphas|cytogenetic|chromosom|ploid|genotyp)\w*"
 _NORMAL_TUMOUR = re.compile(
-    rf"\bnormal[- ]?(?:(?:breast[- ])?like|{_GENOME}|copy|expression|level|weight|diet|oxygen)"
-    rf"|(?:{_GENOME}|with)\W+normal"
+    rf"\bnormal[- ]?(?:(?:breast[- ])?like|{_GENOME}|copy|expression|level|weight|diet|oxygen|available)"
+    rf"|(?:{_GENOME}|with)\W+normal|(?<=tumor|umour) adjacent to"
 )
 """Phrases in which something other than the tissue is normal."""
 
@@ -85,7 +86,8 @@ def select_cohort(
 
 def says_normal_tissue(text: str) -> bool:
     """Whether a description of a sample says that it is not a tumour."""
-    return bool(_NORMAL.search(_NORMAL_TUMOUR.sub("", text.lower().replace("_", " "))))
+    plain = _NORMAL_TUMOUR.sub("", text.lower().replace("_", " "))
+    return any(not gene_family(found[1] or "") for found in _NORMAL.finditer(plain))  # Not "normal FLT3".
 
 
 def _is_normal(rows: pd.DataFrame) -> NDArray[np.bool_]:

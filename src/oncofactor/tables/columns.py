@@ -50,7 +50,7 @@ def column_key(name: str) -> str:
 def positions_of(header: Iterable[str], names: str) -> list[int]:
     """Where the columns with these space-separated `names` are, in the order of the names, by `column_key`."""
     places = _places(tuple(header)) if names else {}
-    return [places[key] for key in map(column_key, names.split()) if key in places]
+    return [places[key] for key in dict.fromkeys(map(column_key, names.split())) if key in places]
 
 
 def find_places(header: Iterable[str], roles: Mapping[str, str]) -> dict[str, int]:

@@ -135,7 +135,8 @@ def refuse_disagreement(rows: pd.DataFrame, owners: NDArray[np.object_], columns
 
 
 def _disagreeing(text: pd.Series, owners: NDArray[np.object_]) -> pd.Index:
-    keys = text.map({value: category_key(value) for value in text.unique() if value})
+    """The owners with several values. The GDC writes 207 in one row and 207.0 in another."""
+    keys = text.map({value: category_key(re.sub(r"^(-?\d+)\.0+$", r"\1", value)) for value in text.unique() if value})
     values = keys.groupby(owners).nunique()
     return values.index[values > 1]
 

@@ -138,6 +138,9 @@ def test_exomes_that_are_named_by_condition(tmp_path):
     release = read_depmap(tmp_path)
     assert release.copy_number["MYC"].to_dict() == {"ACH-1": 1, "ACH-2": 3}
     assert any("2 of 4 rows are used" in note for note in release.notes)
+    (tmp_path / "ModelCondition.csv").write_text("ModelConditionID,ModelID\nMC-9,ACH-1\n")
+    with pytest.raises(InputError, match="none of the conditions"):
+        read_depmap(tmp_path)
     (tmp_path / "ModelCondition.csv").unlink()
     with pytest.raises(InputError, match=r"Add ModelCondition\.csv"):
         read_depmap(tmp_path)

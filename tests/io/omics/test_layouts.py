@@ -298,3 +298,22 @@ def test_firehose_rpkm_and_proteins(tmp_path, corner, units, row):
     header = [corner, *np.repeat(SAMPLES, units.count(",") // 3)]
     (path := tmp_path / "a.csv").write_text("\n".join([",".join(header), units, *rows(row), ""]))
     np.testing.assert_array_equal(read_blocks(path)["a"].loc[SAMPLES, GENES], TRUTH.T)
+
+
+def test_firehose_barcodes_far_below_the_top(tmp_path):
+    lines = ["V1,V2,V3", "admin.bcr,x,x", *(f"patient.a{n},1,2" for n in range(400)), "patient.bcr_patient_barcode,p,q"]
+    (path := tmp_path / "a.csv").write_text("\n".join(lines))
+    assert list(read_clinical(path)["sample"]) == ["p", "q"]
+
+
+def test_a_series_matrix_saved_with_semicolons(tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        "!Sample_geo_accession;GSM1;GSM2\n!Sample_characteristics_ch1;age: 1,5;age: 2\n"
+    )
+    assert list(read_clinical(path)["age"]) == [1.5, 2]
+
+
+def test_gdsc_lines_go_by_their_names(tmp_path):
+    lines = ["SANGER_MODEL_ID,CELL_LINE_NAME,DRUG_NAME,LN_IC50", *pairs("SIDM{sample},{sample},{gene},{value}")]
+    (path := tmp_path / "a.csv").write_text("\n".join(lines))
+    assert list(read_blocks(path)["a"].index) == SAMPLES

@@ -48,3 +48,9 @@ def test_merged_tumours_stay_two_however_unequal(tmp_path, meta):
 def test_sage_passes_a_little_tumour_in_the_normal(tmp_path):
     rows = [["./.:40,2", "./.:90,8"], ["./.:20,20", "./.:20,20"], ["./.:40,0", "./.:20,20"]]
     assert read(tmp_path, "a b", rows, "##sageVersion=3.4") == {"b": "10T 30T"}
+
+
+@pytest.mark.parametrize("meta", ["##source=Mutect2", "##DRAGENCommandLine=<ID=dragen>"])
+def test_a_primary_is_not_the_normal_of_a_metastasis_that_was_merged_with_it(tmp_path, meta):
+    found = read(tmp_path, "a b", [[ABSENT, TUMOUR], *[[TUMOUR, TUMOUR]] * 12], MERGED, meta)
+    assert {sample: len(calls.split()) for sample, calls in found.items()} == {"a": 12, "b": 13}

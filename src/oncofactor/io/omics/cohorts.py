@@ -24,6 +24,7 @@ _GENE_COLUMNS = (
 )
 _PATIENTS_IN_COLUMNS = ("hybridizationref", "attribname")  # Firehose's corner, and LinkedOmics'.
 _BARCODE_ROW = "patient.bcr_patient_barcode"
+_ADMIN_ROWS = ("admin.batch_number", "admin.bcr")  # These come first, and the barcodes may lie far below.
 _IS_PRIMARY = ("diagnoses.diagnosis_is_primary_disease", "diagnosis_is_primary_disease")
 
 
@@ -78,7 +79,8 @@ def read_sample_table(path: PathLike) -> pd.DataFrame:
     if geo.is_series_matrix(path):
         return geo.read_series_samples(path)
     file, account = open_table(path), RowAccount(path)
-    if column_key(file.names[0]) in _PATIENTS_IN_COLUMNS or _BARCODE_ROW in file.first_cells(0):
+    is_firehose = any(name == _BARCODE_ROW or name in _ADMIN_ROWS for name in file.first_cells(0))
+    if column_key(file.names[0]) in _PATIENTS_IN_COLUMNS or is_firehose:
         file.choice, choice = None, file.choice
         table = samples_into_rows(account.close(read_text(file, account)))
         table = (

@@ -109,7 +109,7 @@ def _read_genes(path: Path, files: _Files) -> pd.DataFrame:
     flags = positions_of(heads, _DEFAULT_FLAGS)
     wanted = np.arange(len(file.names)) > max([0, *labels, *flags, *positions_of(heads, "profileid sequencingid")])
     table = read_numbers(file, account, labels[:1] or [0], wanted, np.float32, _only_defaults(flags))
-    if table.index.str.startswith("MC-").all():
+    if table.index.str.startswith("MC-").any():
         table = _by_model(table, files, account)
     table = account.close(table)
     _refuse_repeats(table.index, path)
@@ -133,6 +133,8 @@ def _by_model(table: pd.DataFrame, files: _Files, account: RowAccount) -> pd.Dat
     ids, models = (conditions[require_column(conditions, name)] for name in ("ModelConditionID", "ModelID"))
     table = table.sort_index()
     owners = table.index.map(dict(zip(ids, models, strict=True)))
+    if owners.isna().all():
+        raise InputError(f"{path} has none of the conditions of {account.source}. Take both from one release.")
     account.leave_out(f"that are not in {path.name}", table.index[owners.isna()])
     account.leave_out("of a later condition of their model", table.index[owners.notna() & owners.duplicated()])
     return table.set_axis(owners)[owners.notna() & ~owners.duplicated()]

@@ -115,9 +115,9 @@ def _sample_lines(path: PathLike) -> list[tuple[str, list[str]]]:
         for line in lines:
             if "!series_matrix_table_begin" in line[:30]:
                 break
-            if line.lstrip('" ').startswith("!Sample_"):
+            if start := re.match(r'[" ]*!Sample_[^\t,;]*([\t,;]?)', line):
                 try:
-                    field, *cells = next(csv.reader([line], delimiter="\t" if "\t" in line else ","))
+                    field, *cells = next(csv.reader([line], delimiter=start[1] or "\t"))
                 except csv.Error as error:
                     raise InputError(f"{path} has a damaged '!Sample_' line ({error}). Download it again.") from error
                 cells = [cell.strip() for cell in cells]

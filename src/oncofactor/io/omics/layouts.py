@@ -113,7 +113,7 @@ _DRUGS = "compound drugname drug name broadid"
 SCREEN = LongLayout("a drug screen", "", _DRUGS, "ic50um ic50μm ic50 lnic50 auc", _LINES, is_screen=True)
 LONG = (
     LongLayout("PRISM's dose responses", "broadid depmapid auc", _DRUGS, "ic50 auc", _LINES, True, top_dose=10.0),
-    LongLayout("GDSC's dose responses", "drugname lnic50", _DRUGS, "lnic50", _LINES, is_screen=True),
+    LongLayout("GDSC's dose responses", "drugname lnic50", _DRUGS, "lnic50", f"celllinename {_LINES}", is_screen=True),
     SCREEN,
     LongLayout(
         "a long table",

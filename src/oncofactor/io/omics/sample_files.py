@@ -63,7 +63,7 @@ def read_sample_files(path: PathLike, dtype: DTypeLike, *, for_genes: bool) -> R
         same = columns and columns[0].index.equals(column.index)
         columns.append((column.set_axis(columns[0].index) if same else column).astype(dtype))
         kinds.add(kind)
-    if len({kind.partition(" (")[0] for kind in kinds}) > 1:
+    if len({kind.partition(" (")[0].lower() for kind in kinds}) > 1:
         raise InputError(f"{folder} mixes {examples(sorted(kinds))}, which are not comparable. Keep one kind.")
     log.info("%s: %s files, one for each sample, are read: %s.", folder, f"{len(files):,}", " and ".join(sorted(kinds)))
     table = pd.concat(columns, axis=1, ignore_index=True, sort=True).sort_index().droplevel(1)

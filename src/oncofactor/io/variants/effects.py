@@ -51,7 +51,7 @@ _FIELDS = {
 
 def make_effects(row: Integers, genes: pa.Array, consequence: Labels | None) -> Effects:
     """One for each gene of ``A;B``. Without any `consequence`, every mutation is taken to change the protein."""
-    if pc.match_substring_regex(genes, _BETWEEN_GENES).true_count:
+    if any(mark in bytes(genes.buffers()[2] or b"") for mark in b";,\\"):
         lists = pc.split_pattern_regex(genes, _BETWEEN_GENES)
         part, genes = np.asarray(pc.list_parent_indices(lists)), pc.utf8_trim_whitespace(lists.flatten())
         row, consequence = row[part], consequence.take(part) if consequence else None

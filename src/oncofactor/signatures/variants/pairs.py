@@ -64,15 +64,18 @@ def _called_together(columns: list[int], fields: VcfFields) -> Iterator[list[int
 def _normal_of_two(columns: list[int], callers: Sequence[Caller], sites: Records, fields: VcfFields) -> int | None:
     """Which of two columns is the normal, or None if they look like two tumours.
 
-    A normal has next to no passing calls of its own. Only if neither has any does the caller's order decide, since
-    tools further down a pipeline may sort the columns by name.
+    Where both have data, a normal has next to no passing calls of its own. Only if neither has any does the
+    caller's order decide, since tools further down a pipeline may sort the columns by name.
     """
+    one, other = map(fields.has_data, columns)
 
     def own_calls(tumour: int, normal: int) -> int:
-        records, _ = Judge(Roles([tumour], [[normal]]), callers, trust=False).decide(sites, fields)
-        return int(np.sum((records.outcome == Outcome.COUNTED) & records.filter.each(passes_filter)))
+        records, seen = Judge(Roles([tumour], [[normal]]), callers, trust=False).decide(sites, fields)
+        return int(
+            np.sum((records.outcome == Outcome.COUNTED) & records.filter.each(passes_filter) & (one & other)[seen.row])
+        )
 
     calls = [own_calls(*columns), own_calls(*columns[::-1])]
-    if any(calls):
-        return columns[int(np.argmin(calls))] if 10 * min(calls) <= max(calls) else None
+    if any(calls) or (one != other).any():
+        return columns[int(np.argmin(calls))] if 0 < max(calls) >= 10 * min(calls) else None
     return next((columns[caller.normal_place] for caller in callers if caller.normal_place is not None), None)
