@@ -20,12 +20,15 @@ from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_cosines, fit_tumours, in_assay
 from oncofactor.signatures.tumours.model import BACKGROUND, STATUSES, TumourModel
 from oncofactor.signatures.tumours.verdicts import unfit_for_calls
+from oncofactor.solvers.counts.exposures import fit_exposures
+from oncofactor.solvers.matching import paired_cosines
 from oncofactor.solvers.supervised.fit import shares
 
 log = logger(__name__)
 
 _LEAST_THRESHOLD = 0.08
-_NULL_QUANTILE = 0.99
+_NULL_QUANTILE = 0.98
+_CLEAN_REFERENCE = 0.95
 # A share is halved at this many mutations, since a few mutations fit any signature by chance.
 _HALF_TRUST = 300
 _STEEPNESS = 4
@@ -117,6 +120,12 @@ def _thresholds(reference: TumourModel, signatures: Floats, members: Floats) -> 
     labels = reference.reference_labels
     proficient = (labels[list(STATUSES)] == 0).all(axis=1).to_numpy()
     spectra, sizes = reference.references.to_numpy(np.float64)[proficient], labels["size"].to_numpy()[proficient]
+    # A reference that the backgrounds do not fit is one with an artefact, which any added signature would soak up.
+    backgrounds = reference.backgrounds.to_numpy()
+    clean = (
+        paired_cosines(spectra, fit_exposures(1000 * spectra, backgrounds).exposures @ backgrounds) >= _CLEAN_REFERENCE
+    )
+    spectra, sizes = spectra[clean], sizes[clean]
     thresholds = []
     for exome in (False, True):
         exposures, _ = fit_tumours(1000 * in_assay(spectra, exome), np.full(len(spectra), exome), signatures)
@@ -170,7 +179,7 @@ def _like_training(model: SignatureModel, tumours: Tumours, deviances: Floats, f
     some = tumours.take(familiar)
     _, alone = fit_tumours(some.counts, some.exome, _genome_spectra(model, known))
     # So many backgrounds gain something by chance, and a little more on every mutation of a deep sample.
-    familiar[familiar] = alone - deviances[familiar] < 20 + 0.06 * totals[familiar]
+    familiar[familiar] = alone - deviances[familiar] < 25 + 0.06 * totals[familiar]
     return familiar
 
 
