@@ -21,6 +21,7 @@ from oncofactor.signatures.spellings import (
     parse_channels,
 )
 from oncofactor.tables.numbers import as_numbers
+from oncofactor.tables.orientation import Certainty, orient
 
 __all__ = [
     "CHANNEL_SETS",
@@ -141,10 +142,8 @@ def _samples_in_rows(catalogue: pd.DataFrame, channels: Sequence[str] | pd.Index
     if list(catalogue.columns).count("sample") == 1 and catalogue["sample"].dtype.kind == "O":
         catalogue = catalogue.set_index("sample")
     known = set(() if channels is None else map(str, channels))
-    in_columns = count_channels(catalogue.columns, known)
-    if 2 * in_columns <= min(catalogue.shape[1], _SAMPLED) and count_channels(catalogue.index, known) > in_columns:
-        return catalogue.T
-    return catalogue
+    transposed, certainty = orient(catalogue, features=lambda axis: count_channels(axis, known), omics=False)
+    return catalogue.T if transposed and certainty is Certainty.CERTAIN else catalogue
 
 
 def _with_numbers(catalogue: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -163,7 +163,7 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch):
         read_matrix(saved(gzip.compress(b"0,0\n" * 20_000_000, 1)))
     monkeypatch.setattr(records, "MAX_LINE_CHARACTERS", 1000)
     with pytest.raises(InputError, match="line of over"):
-        read_matrix(saved("a" * 3_000_000))
+        read_matrix(saved("a" * 6_000_000))
 
 
 def test_formulas_stay_text(tmp_path):

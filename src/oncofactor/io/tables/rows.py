@@ -23,7 +23,7 @@ from oncofactor.io.tables.workbooks import read_sheet
 MAX_LINE_CHARACTERS = 50_000_000
 MAX_TABLE_BYTES = 20 * 10**9
 
-_BATCH_CHARACTERS = 1 << 21
+_BATCH_CHARACTERS = 1 << 22
 _START_CHARACTERS = 1 << 14
 _MOST_LINES_IN_A_CELL = 10_000
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -48,11 +48,6 @@ class Preamble(NamedTuple):
         )
 
 
-def read_preamble(stream: TextIO, source: str) -> Preamble | None:
-    """Read up to the first record; None if this is not a VCF."""
-    return preamble if (preamble := read_top(stream, source)).is_vcf() else None
-
-
 def read_top(stream: TextIO, source: str) -> Preamble:
     """Read any text file up to its first line that is neither a comment nor a VCF's header."""
     meta: list[str] = []
