@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oncofactor.arrays import Doubles
+from oncofactor.arrays import Doubles, Floats
 from oncofactor.runtime.runner import run_parallel
-from oncofactor.solvers.joint.fit import JointFit, JointSettings, solve_scores
+from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, solve_scores
 from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.nnls import nnls_gram
 
@@ -54,10 +54,13 @@ class _Products(NamedTuple):
 
 
 def learn_scores(
-    data: MaskedData, spans: list[slice], loadings: NDArray[np.floating], ridge: float
+    data: MaskedData, spans: list[slice], loadings: NDArray[np.floating], ridge: float, near: Floats | None = None
 ) -> tuple[Doubles, BlockLinks]:
-    """The (samples, k) scores of the samples that `loadings` were fitted to, and the links that gave them."""
-    products = _products(data, spans, loadings, ridge)
+    """The (samples, k) scores of the samples that `loadings` were fitted to, and the links that gave them.
+
+    `near` are the solver's own scores, to be taken for the exact ones from the measured cells.
+    """
+    products = _products(data, spans, loadings, ridge, near)
     measured = products.present.any(axis=1)
     for _ in range(_ROUNDS):
         values = products.values[measured]
@@ -74,7 +77,13 @@ def rescore(data: MaskedData, spans: list[slice], fits: list[JointFit], settings
     """The solver's `fits` with the scores of `learn_scores`. The paper's updates keep their own."""
     if settings.solver == "mu":
         return fits
-    return run_parallel(lambda fit: fit._replace(scores=learn_scores(data, spans, fit.loadings, fit.ridge)[0]), fits)
+    best = best_fit(fits)
+
+    def scored(fit: JointFit) -> JointFit:
+        near = None if fit is best else fit.scores
+        return fit._replace(scores=learn_scores(data, spans, fit.loadings, fit.ridge, near)[0])
+
+    return run_parallel(scored, fits)
 
 
 def score_samples(
@@ -88,8 +97,10 @@ def score_samples(
     return _solve(products)
 
 
-def _products(data: MaskedData, spans: list[slice], loadings: NDArray[np.floating], ridge: float) -> _Products:
-    scores = solve_scores(data, loadings, ridge)
+def _products(
+    data: MaskedData, spans: list[slice], loadings: NDArray[np.floating], ridge: float, near: Floats | None = None
+) -> _Products:
+    scores = solve_scores(data, loadings, ridge) if near is None else near.astype(np.float64)
     weighted = loadings * data.roots
     grams = [weighted[:, span] @ weighted[:, span].T for span in spans]
     values = np.stack([scores @ gram for gram in grams], axis=1)

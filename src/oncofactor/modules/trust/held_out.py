@@ -27,6 +27,8 @@ _SAMPLES_FOR_A_FIT = 400
 _SAMPLES_FOR_A_RANK = 700
 # One start that ends in a poor optimum would count against its rank.
 _STARTS_FOR_A_RANK = 2
+# The last iterations of a fit do not show in its held-out error.
+_TOLERANCE = 1e-4
 _FEWEST_CELLS = 20
 
 
@@ -86,7 +88,7 @@ def filling_errors(sketch: Sketch, k: int, settings: JointSettings, seed: int) -
         del kept
         if removed.panels:
             hidden["rows"] = hold_out(removed, repeat_seed, share=1.0)[1]
-        fits = fit_joint(seen, [k], replace(settings, n_restarts=1), repeat_seed)[k]
+        fits = fit_joint(seen, [k], replace(settings, n_restarts=1, tol=_TOLERANCE), repeat_seed)[k]
         (fit,) = rescore(seen, sketch.spans, fits, settings)
         means = _means(seen)
         for kind, cells in hidden.items():
