@@ -88,17 +88,21 @@ def find_members(
     feature_calls, sample_calls = zip(*run_parallel(call, [chosen, *others]), strict=True)
     feature_z, sample_z = _paper_z(chosen, prepared.spans, measured, rule)
     features, samples = _with_support(feature_calls, feature_z), _with_support(sample_calls, sample_z)
-    candidates = _supported(features) if rule == "tested" else features.member
+    lone = _lone_samples(chosen.scores, measured)
+    strongest = np.where(lone < 0, _leads(prepared, association.r * features.member), -1)
+    # A feature that makes a module stays in it, however few of the other restarts have that module.
+    is_lead = strongest[:, None] == np.arange(data.shape[1])
+    candidates = _supported(features) | is_lead if rule == "tested" else features.member
     links = find_links(prepared, chosen.scores, candidates, association.r, seed)
     allowed = _in_linked_blocks(prepared, links, association.r * candidates) if rule == "tested" else np.True_
     evidence = strength(association.z * allowed) / least_strength
-    lone = _lone_samples(chosen.scores, measured)
-    leads = np.where((evidence < 1) & (lone < 0), _leads(prepared, association.r * (candidates & allowed)), -1)
+    leads = np.where((evidence < 1) & (is_lead & allowed).any(axis=1), strongest, -1)
     confirmed, real = _confirm(prepared, evidence, leads)
     if rule == "tested":
         features = Calls(candidates & allowed & confirmed, association.z, features.support)
         has_members = np.count_nonzero(features.member, axis=1) > 0
-        samples = samples._replace(member=_supported(samples) & has_members[:, None])
+        rare = (is_lead & (features.support < LEAST_SUPPORT)).any(axis=1, keepdims=True)
+        samples = samples._replace(member=np.where(rare, samples.member, _supported(samples)) & has_members[:, None])
         links = links[has_members[links["module"]]]
     r_copies = whole.r.max(axis=1, where=~single, initial=0)
     return Membership(features, samples, association.r, r_copies, evidence, leads, lone, real, links)
