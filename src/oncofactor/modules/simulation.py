@@ -18,12 +18,19 @@ _BLOCKS = {"drug": (130, 30, (1, 2, 3, 4)), "expression": (170, 40, (1, 2, 3)), 
 
 @dataclass(frozen=True)
 class SimulatedModules:
-    """Blocks of samples by features, and the truth about them. Modules count from 1, and 0 is none."""
+    """Blocks of samples by features, and the truth about them. Modules count from 1, and 0 is none.
+
+    Attributes
+    ----------
+    blocks : dict of DataFrame
+    sample_modules : Series
+    feature_modules : Series
+        Indexed by block and feature.
+    """
 
     blocks: dict[str, pd.DataFrame]
     sample_modules: pd.Series
     feature_modules: pd.Series
-    """Indexed by block and feature."""
 
     def f1(self, members: pd.DataFrame) -> float:
         """The F1 score of a table of `module`, `block` and `feature`, with modules paired to share most members."""
@@ -40,9 +47,21 @@ def simulate_modules(
 ) -> SimulatedModules:
     """Simulate four modules of ten samples, and five samples in none, in drug, expression and mutation blocks.
 
-    Continuous values are 0 or 1 plus normal `noise`, reflected into 0..1, and a share `flips` of mutation calls is
-    wrong. `missing` is "cells", as the paper says, or "rows", as its code does; no sample loses every block. Samples
-    and features are shuffled.
+    Parameters
+    ----------
+    seed : int
+    missing : {"cells", "rows"}
+        What is missing: cells, as the paper says, or rows, as its code does. No sample loses every block.
+    missing_share : float
+    noise : float
+        Continuous values are 0 or 1 plus normal noise of this size, reflected into 0..1.
+    flips : float
+        The share of mutation calls that are wrong.
+
+    Returns
+    -------
+    SimulatedModules
+        With its samples and features shuffled.
     """
     if missing not in ("cells", "rows"):
         raise InputError(f"missing is {missing!r}. Give 'cells' or 'rows'.")
