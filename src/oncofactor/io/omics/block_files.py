@@ -55,6 +55,8 @@ def read_block_file(spec: BlockSpec, kind: str | None) -> dict[str, RawBlock]:
         return {name: RawBlock(table, str(spec.path)) for name, table in read_annotated(spec).items()}
     source = f"{spec.path}:{spec.part}" if spec.part else str(spec.path)
     path = Path(source)
+    if kind is None and _VARIANT_SUFFIXES.intersection(spec.path.suffixes) and _holds_mutations(path):
+        kind = "maf"  # Spares it a second opening.
     file = None if kind == "maf" else _open(path, source)
     if kind == "maf" or (kind is None and _may_hold_words(file) and _holds_mutations(path)):
         return {spec.label: RawBlock(read_mutation_block(path), source, absent_is_zero=True)}
