@@ -136,6 +136,15 @@ def test_a_held_out_outcome_does_not_reach_its_own_prediction():
     assert not np.allclose(first["drug_a"][~own], second["drug_a"][~own])
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_block_that_no_labelled_sample_has_does_no_harm():
+    blocks = {"expression": OLD["expression"], "methylation": OLD["methylation"][70:]}
+    model = train_modules(blocks, CLINICAL["drug_a"][:70] + 1e7, 6).model
+    table = predict_outcomes(model, {name: NEW[name] for name in blocks}).predictions
+    assert (table["call"] == "predicted").mean() > 0.9
+    assert table["drug_a"].corr(CLINICAL["drug_a"]) > 0.4
+
+
 def test_a_patients_samples_stay_together():
     random = np.random.default_rng(0)
     values = random.normal(size=(30, 80)).repeat(2, axis=0) + 0.1 * random.normal(size=(60, 80))

@@ -10,8 +10,7 @@ from scipy.special import log_softmax
 
 from oncofactor.arrays import Doubles, Floats, Integers
 from oncofactor.modules.moments import ratio
-from oncofactor.modules.outcomes.outcome import KnownOutcome
-from oncofactor.modules.values.slabs import column_spread
+from oncofactor.modules.outcomes.outcome import KnownOutcome, spread_of
 from oncofactor.stats.cox import cox
 from oncofactor.stats.logrank import survival_scores
 
@@ -91,9 +90,9 @@ def _fit_temperature(indicators: Doubles, raw: Doubles) -> tuple[float, Calibrat
 
 
 def _fit_lines(values: Doubles, raw: Doubles) -> Calibration:
-    count, mean, deviation = map(np.nan_to_num, column_spread(values))
+    count, mean, deviation = spread_of(values)
     raw = np.where(np.isnan(values), np.nan, raw)
-    _, centre, spread = map(np.nan_to_num, column_spread(raw))
+    _, centre, spread = spread_of(raw)
     squares = count * spread**2
     relative = ratio(np.nansum((raw - centre) * (values - mean), axis=0), squares * deviation)
     slope = deviation * _temper(relative, squares / np.maximum(1 - (relative * spread) ** 2, 1e-6))

@@ -42,7 +42,7 @@ class KnownOutcome:
         if self.kind == "survival":
             values, known = np.full((len(values), 1), np.nan), self.known
             values[known, 0] = survival_scores(*self.values[known].T)
-        _, mean, deviation = column_spread(values)
+        _, mean, deviation = spread_of(values)
         return (values - mean) / np.where(deviation > 0, deviation, np.inf)
 
     def folds(self, count: int, seed: int) -> Integers:
@@ -58,6 +58,13 @@ class KnownOutcome:
         folds = np.full(self.patients.max() + 1, -1)
         folds[patients[order]] = dealt.ravel()[: len(patients)]
         return folds[self.patients]
+
+
+def spread_of(values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """(columns,) each: the count, mean and standard deviation, however far from 0 they lie; 0 with no values."""
+    least = np.fmin.reduce(values)
+    count, mean, deviation = column_spread(values - least)
+    return count, np.nan_to_num(mean + least), deviation
 
 
 def class_outcome(codes: Integers, count: int, patients: Integers | None = None) -> KnownOutcome:

@@ -83,19 +83,21 @@ def fit_predictor(cells: FeatureMatrix, outcome: KnownOutcome, k: int, seed: int
     folds, presence = outcome.folds(FOLDS, seed), cells.presence()
     block_sets = _block_sets(len(cells.spans))
     held_out = [np.flatnonzero((folds == fold) & outcome.known) for fold in np.unique(folds[folds >= 0])]
+    rows = np.concatenate(held_out)
+    # A block that only samples with no outcome have is never held out, so its limits of fit come from those.
+    unseen = np.flatnonzero(presence @ ~presence[rows].any(axis=0))
 
     def fit(held: Integers) -> _Fold:
         training = ~np.isin(outcome.patients, outcome.patients[held])
         modules, slopes = factorise(cells.take(training), outcome.take(training), k, seed)
-        if not len(held):
+        if not len(judged := held if len(held) else unseen):
             return _Fold(modules, slopes, [], None)
-        data = modules.arrange(cells.take(held))
+        data = modules.arrange(cells.take(judged))
         scores = [modules.score(data, cells.spans, blocks) for blocks in block_sets]
         errors = sample_errors(data, cells.spans, modules.encoding.mean, scores[0], modules.loadings)
         return _Fold(modules, slopes, [each - modules.score_means for each in scores], errors)
 
     whole, *parts = run_parallel(fit, [np.empty(0, np.intp), *held_out])
-    rows = np.concatenate(held_out)
     truth, outputs = outcome.take(rows), np.arange(whole.slopes.shape[2])
     chosen = choose_penalties(truth, np.concatenate([part.centred[0] @ part.slopes for part in parts], axis=1))
     calibrations = []
@@ -103,9 +105,15 @@ def fit_predictor(cells: FeatureMatrix, outcome: KnownOutcome, k: int, seed: int
         raw = np.concatenate([part.centred[number] @ part.slopes[chosen, :, outputs].T for part in parts])
         used = _calibrating_rows(presence[rows], blocks, truth)
         calibrations.append(calibrate(truth.take(used), np.where(presence[rows] @ blocks, raw.T, 0).T[used]))
-    errors = SampleErrors(*np.concatenate([part.errors for part in parts if part.errors], axis=1))
+    errors = SampleErrors(*np.concatenate([part.errors for part in (whole, *parts) if part.errors], axis=1))
     slopes = whole.slopes[chosen, :, outputs].T
-    return Predictor(whole.modules, slopes, block_sets, calibrations, error_limits(errors, 0))
+    return Predictor(whole.modules, slopes, block_sets, calibrations, _limits(errors))
+
+
+def _limits(errors: SampleErrors) -> ErrorLimits:
+    """A block with no values at all, which an array can have, gets the limits of no error."""
+    cells = np.where(errors.cells.any(axis=0), errors.cells, 1)
+    return error_limits(errors._replace(cells=cells), 0)
 
 
 def _block_sets(count: int) -> Flags:

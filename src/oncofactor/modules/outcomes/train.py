@@ -69,8 +69,8 @@ class TrainedModules(Result, report="outcome_training_report"):
             "samples": len(self.story.sample_factors),
             "samples_with_outcome": len(self.predictions),
             "measure": self.validation["measure"].iloc[0],
-            "median_value": float(self.outcomes["value"].median()),
-            "median_ridge": float(self.outcomes["ridge"].median()),
+            "median_value": float(self.outcomes["value"].dropna().median()),
+            "median_ridge": float(self.outcomes["ridge"].dropna().median()),
             "predicted": self.outcomes.index[predicted].tolist(),
             "not_predicted": self.outcomes.index[~predicted].tolist(),
         }
@@ -80,6 +80,8 @@ class TrainedModules(Result, report="outcome_training_report"):
         figures, first = self.headline(), self.outcomes.iloc[0]
         words, cannot = MEASURE_WORDS[figures["measure"]], figures["not_predicted"]
         trained = f"{figures['k']} modules were trained on {figures['samples_with_outcome']:,} samples."
+        if self.outcomes["value"].isna().all():
+            return f"{trained} Too few of them can be compared to tell whether anything is predicted."
         if len(self.outcomes) == 1:
             what = "survival" if self.model.kind == "survival" else repr(first.name)
             claim = f"cannot be shown to predict {what}" if cannot else f"predict {what} better than chance"
