@@ -1,8 +1,9 @@
-"""Supervised signatures: training, tuning, evaluation and prediction."""
+"""Supervised signatures: training, tuning, evaluation and prediction; and exposures between groups."""
 
 import warnings
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.harness import DATA, Case, Comparison, timed
 from oncofactor import SupervisedNMF, execution, save_model
@@ -10,6 +11,7 @@ from oncofactor.io.signatures.catalogues import read_catalogue
 from oncofactor.io.signatures.labels import read_labels
 from oncofactor.io.tables.writing import write_table
 from oncofactor.signatures.channels import mutation_type_table
+from oncofactor.signatures.exposures.groups import compare_groups
 from oncofactor.signatures.simulation import simulate_classes
 from oncofactor.signatures.supervised.evaluate import evaluate_signatures
 from oncofactor.signatures.supervised.predict import predict_samples
@@ -41,7 +43,45 @@ def scipy_predict(model, counts):
     return shares([nnls(basis, row)[0] for row in shares(counts)]) @ model.weights.to_numpy()
 
 
+def scipy_groups(exposures, groups):
+    """SciPy's Mann-Whitney test of each group against the rest, for all signatures at once."""
+    from scipy.stats import mannwhitneyu
+
+    values = shares(exposures)
+    return [mannwhitneyu(values[groups == name], values[groups != name]).pvalue for name in groups.unique()]
+
+
+def group_cases(size, scratch):
+    n, rng = {"small": 100, "usual": 2000, "large": 20_000}[size], np.random.default_rng(0)
+    names = pd.Index([f"T{i}" for i in range(n)], name="sample")
+    present = rng.random((n, 80)) < np.geomspace(1, 0.01, 80)
+    exposures = pd.DataFrame(np.rint(present * rng.lognormal(5, 1, present.shape)), names).add_prefix("SBS")
+    facts = {
+        "stage": rng.choice(list("ABCD"), n),
+        "type": rng.choice(list("uvwxyz"), n),
+        "age": rng.integers(30, 90, n),
+    }
+    clinical = pd.DataFrame(facts, names)
+    write_table(exposures, scratch / "exposures.tsv")
+    write_table(clinical, scratch / "clinical.tsv")
+    command = ["signatures", "groups", scratch / "exposures.tsv", "--clinical", scratch / "clinical.tsv", "--by"]
+    yield Case(
+        "signatures groups",
+        f"{n:,} tumours, 80 signatures, 4 groups",
+        [*command, "stage"],
+        lambda: compare_groups(exposures, clinical, "stage"),
+        {"SciPy Mann-Whitney": lambda: scipy_groups(exposures, clinical["stage"])},
+    )
+    yield Case(
+        "signatures groups --covariates",
+        f"{n:,} tumours, 80 signatures, along age",
+        [*command, "age", "--covariates", "type,burden"],
+        lambda: compare_groups(exposures, clinical, "age", covariates=["type", "burden"]),
+    )
+
+
 def cases(size, scratch):
+    yield from group_cases(size, scratch)
     counts, labels, *_ = simulate_classes(dict.fromkeys(CLASSES, PER_CLASS[size]), effect=1.0, seed=7)
     classes = labels["class"]
     write_table(mutation_type_table(counts), scratch / "counts.tsv")

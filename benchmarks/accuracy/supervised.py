@@ -1,4 +1,4 @@
-"""Every quality figure of supervised signatures. Add `tune` for the paper-size grid and the choice of defaults."""
+"""Every quality figure of supervised signatures, `associate` and `groups`. Name parts to run only those, or `tune`."""
 
 import sys
 import time
@@ -11,13 +11,17 @@ from oncofactor import signatures
 from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
 from oncofactor.io.signatures.labels import read_labels
 from oncofactor.io.tables.reading import read_table
+from oncofactor.signatures.channels import DBS78
 from oncofactor.signatures.exposures.association import associate_exposures
 from oncofactor.signatures.fitting.compare import compare_signatures
 from oncofactor.solvers.matching import match_components
+from oncofactor.solvers.nnls import nnls
 from oncofactor.solvers.supervised.fit import shares
 
 FOLDER = DATA / "signatures"
-ZOU, TCGA = FOLDER / "zou2021", FOLDER / "tcga"
+ZOU, TCGA, KUCAB = FOLDER / "zou2021", FOLDER / "tcga", FOLDER / "kucab"
+COSMIC = FOLDER / "reference/COSMIC_v3.2_SBS_GRCh37.txt"
+COLON_SIGNATURES = ["SBS1", "SBS5", "SBS10a", "SBS10b", "SBS18", "SBS44"]
 
 
 def show(title, found):
@@ -65,19 +69,11 @@ def other_samples(counts, labels, tumours):
 
 
 def findings(model, tumours):
-    comparison = compare_signatures(model.signatures, read_signatures(FOLDER / "reference/COSMIC_v3.2_SBS_GRCh37.txt"))
+    comparison = compare_signatures(model.signatures, read_signatures(COSMIC))
     show("COSMIC v3.2", comparison.matches[["best_match", "cosine"]].join(comparison.cosines[["SBS3", "SBS30"]]))
     result = signatures.predict_samples(model, tumours, plain=True)
     samples = read_labels(TCGA / "samples.tsv").loc[tumours.index]
     show("Homozygous tumours, --plain", pd.crosstab(samples["paper_set"], result.predictions["call"]).drop(""))
-    status, is_breast = read_table(TCGA / "gene_status.tsv.gz"), samples["cohort"] == "BRCA"
-    for name, chosen, alternative in (
-        ("MMRd", ~is_breast, "greater"),
-        ("MMRd", ~is_breast, "less"),
-        ("HRd", is_breast, "greater"),
-    ):
-        table = associate_exposures(result.exposures[chosen], status, signatures=[name], alternative=alternative).table
-        show(f"Genes with a {alternative} {name} exposure", table[table["p"] <= 0.05][["gene", "p", "q", "p_alone"]])
 
 
 def tuning(counts, labels):
@@ -111,18 +107,123 @@ def heterogeneous_classes():
     show(f"{types.nunique()} cancer types in PCAWG, {tested.sum()} held-out donors", pd.DataFrame(rows))
 
 
-def main():
-    counts, labels = read_catalogue(ZOU / "sbs96_counts.tsv"), read_labels(ZOU / "samples.tsv")
-    if sys.argv[1:] == ["tune"]:
-        return tuning(counts, labels)
+def set_aside(labels, column):
+    """A third of each class's groups, rounded down, which had no part in the first design of the predictor."""
+    rng = np.random.default_rng(16)
+    groups = [sorted(set(names)) for _, names in labels[labels["class"] != ""].groupby("class")[column]]
+    return [name for names in groups for name in rng.permutation(names)[: len(names) // 3]]
+
+
+def held_out(title, counts, labels, column, k=None):
+    evaluation = signatures.evaluate_signatures(counts, labels, k, group_column=column)
+    fit = f"k = {evaluation.k}, lambda_c = {evaluation.lambda_c}, stability {evaluation.stability:.3f}"
+    show(f"{title}: {fit}", evaluation.accuracy)
+    groups = evaluation.group_confusion.query("held_out == 'groups'")
+    groups = groups.assign(
+        right=[row[f"called_{row['class']}"] for row in groups.to_dict("records")],
+        set_aside=groups["group"].isin(set_aside(labels, column)),
+    )
+    show(f"Each {column} held out", groups.query("method == 'default'").iloc[:, 2:])
+    show(f"Mean over each {column}", groups.groupby(["set_aside", "method"])["right"].mean().unstack())
+
+
+def knockouts():
+    counts, labels = read_knockouts()
     tumours = pd.concat([read_catalogue(TCGA / f"{name}_sbs96.tsv.gz") for name in ("BRCA", "COAD", "STAD", "UCEC")])
     show("Knockouts", signatures.choose_knockouts(counts, labels["gene"], "ATP2B4").head(11))
     findings(papers_split(counts, labels), tumours)
     other_samples(counts, labels, tumours)
-    evaluation = signatures.evaluate_signatures(counts, labels, 5, group_column="gene")
-    show("Repeated splits", evaluation.accuracy)
-    show("Whole genes held out", evaluation.group_confusion.query("held_out == 'groups' and method == 'default'"))
-    heterogeneous_classes()
+    held_out("Knockouts", counts, labels, "gene", 5)
+
+
+def joined():
+    counts, labels = read_knockouts()
+    records, reverse = read_table(ZOU / "doublets.tsv"), str.maketrans("ACGT", "TGCA")
+    pairs = [
+        f"{ref}>{alt}" if f"{ref}>{alt}" in DBS78 else f"{ref[::-1]}>{alt[::-1]}".translate(reverse)
+        for ref, alt in zip(records["ref"], records["alt"], strict=True)
+    ]
+    doublets = pd.crosstab(records["sample"], np.array(pairs)).reindex(columns=list(DBS78), fill_value=0)
+    held_out(
+        "With doublets and indels", [counts, doublets, read_catalogue(ZOU / "indel15_counts.tsv")], labels, "gene", 5
+    )
+
+
+def mutagens():
+    counts, labels = read_catalogue(KUCAB / "sbs96.tsv.gz"), read_labels(KUCAB / "samples.tsv")
+    held_out("Mutagens", counts, labels.drop(columns="parent_clone"), "compound")
+    fits = {k: signatures.train_signatures(counts, labels, k, group_column="compound") for k in range(5, 11)}
+    show("Stability by k", pd.DataFrame({k: fit.headline() for k, fit in fits.items()}).loc[["lambda_c", "stability"]])
+
+
+def genes():
+    """The test was designed on COAD alone."""
+    status, rng, rows = read_table(TCGA / "gene_status.tsv.gz"), np.random.default_rng(0), {}
+    for cohort in ("COAD", "STAD", "UCEC"):
+        exposures = fitted_exposures(cohort)
+        burdens = exposures.sum(axis=1).to_numpy()[:, None]
+        tumours, hit = np.nonzero(
+            rng.random((len(burdens), 1000)) < burdens / burdens.mean() * rng.uniform(0.03, 0.3, 1000)
+        )
+        passengers = pd.DataFrame({"sample": exposures.index[tumours], "gene": hit, "status": "mutated"})
+        for test in ("adjusted", "paper"):
+            idle, real = (
+                associate_exposures(exposures, each, signatures="SBS44", test=test).table
+                for each in (passengers, status)
+            )
+            rows[cohort, test] = {"passengers at FDR 5%": (idle["q"] < 0.05).mean(), **real.iloc[0][["gene", "q"]]}
+    show("SBS44: 1,000 passengers, and the leading real gene", pd.DataFrame(rows).T)
+
+
+def papers_genes():
+    """With the paper's published signatures, fitted as it fits them."""
+    published = read_signatures(ZOU / "paper_model" / "snmf_signatures.tsv")
+    published = published.set_axis(["HRd", "Control", "MMRd", "UNG", "OGG1"])
+    status, columns = (
+        read_table(TCGA / "gene_status.tsv.gz"),
+        ["gene", "n_mutated", "p", "q", "n_mutated_alone", "p_alone"],
+    )
+    for name, cohorts, alternative in (
+        ("MMRd", ["COAD", "STAD", "UCEC"], "greater"),
+        ("MMRd", ["COAD", "STAD", "UCEC"], "less"),
+        ("HRd", ["BRCA"], "greater"),
+    ):
+        counts = pd.concat([read_catalogue(TCGA / f"{cohort}_sbs96.tsv.gz") for cohort in cohorts])
+        exposures = pd.DataFrame(nnls(published.to_numpy(), counts.to_numpy()), counts.index, published.index)
+        for test in ("paper", "adjusted"):
+            table = associate_exposures(exposures, status, signatures=name, alternative=alternative, test=test).table
+            found = f"{(table['p'] <= 0.05).sum()} at p <= 0.05, {(table['q'] <= 0.05).sum()} at FDR 5%"
+            show(f"{name}, {alternative}, {test} test: {found}", table.loc[table["p"] <= 0.05, columns])
+
+
+def groups():
+    clinical, rng, rows = read_labels(TCGA / "independent_truth_COAD_UCEC.tsv"), np.random.default_rng(0), {}
+    exposures = pd.concat([fitted_exposures("COAD"), fitted_exposures("UCEC")])
+    for by in ("msi_status", "subtype", "hrd_score"):
+        for covariates in ([], ["cohort", "burden"]):
+            shuffled = (clinical.assign(**{by: rng.permutation(clinical[by].to_numpy())}) for _ in range(200))
+            tables = [signatures.compare_groups(exposures, each, by, covariates=covariates).table for each in shuffled]
+            rows[by, " and ".join(covariates)] = {
+                "p < 0.05": (pd.concat(tables)["p"] < 0.05).mean(),
+                "any at FDR 5%": np.mean([(table["q"] < 0.05).any() for table in tables]),
+            }
+    show("Groups with 200 permutations of the labels", pd.DataFrame(rows).T)
+
+
+def fitted_exposures(cohort):
+    counts = read_catalogue(TCGA / f"{cohort}_sbs96.tsv.gz")
+    return signatures.assign_signatures(counts, read_signatures(COSMIC), assay="exome", only=COLON_SIGNATURES).exposures
+
+
+def read_knockouts():
+    return read_catalogue(ZOU / "sbs96_counts.tsv"), read_labels(ZOU / "samples.tsv")
+
+
+def main():
+    parts = [knockouts, joined, mutagens, heterogeneous_classes, genes, papers_genes, groups]
+    named = {part.__name__: part for part in parts} | {"tune": lambda: tuning(*read_knockouts())}
+    for part in [named[name] for name in sys.argv[1:]] or parts:
+        part()
 
 
 if __name__ == "__main__":

@@ -26,7 +26,9 @@ def permutation_moments(x: Floats, scores: Floats, members: sparse.csr_array) ->
     """
     n = members.sum(axis=0)[:, None]
     variances = np.einsum("st,sc->tc", members.T @ x**2, members.T @ scores**2 / np.maximum(n - 1, 1))
-    thirds = np.einsum("st,sc->tc", members.T @ x**3, members.T @ scores**3 * n / np.maximum((n - 1) * (n - 2), 1))
+    thirds = np.einsum(
+        "st,sc->tc", members.T @ (x * x**2), members.T @ (scores * scores**2) * n / np.maximum((n - 1) * (n - 2), 1)
+    )
     return variances, thirds
 
 

@@ -8,7 +8,7 @@ from oncofactor.signatures.supervised.predict import predict_samples
 from oncofactor.signatures.supervised.profiles import find_background
 from oncofactor.signatures.supervised.train import train_signatures
 from oncofactor.solvers.supervised.fit import Settings, fit_supervised, shares
-from oncofactor.solvers.supervised.stability import LAMBDA_C_LADDER, STABLE, fit_stably
+from oncofactor.solvers.supervised.stability import STABLE, fit_stably
 
 
 def screen(seed, added, size=8):
@@ -43,6 +43,6 @@ def test_supervision_gives_way_when_it_unsettles_the_restarts():
     profiles = shares(rng.poisson(3000 * rng.dirichlet([0.3] * 4, 200) @ signatures))
     targets, settings = np.eye(12)[rng.integers(12, size=200)], Settings(4, lambda_c=1.0, restarts=6)
     assert fit_supervised(profiles, targets, settings, 0).stabilities.mean() < STABLE
-    fit, used = fit_stably(profiles, targets, settings, (1.0, *LAMBDA_C_LADDER), 0)
+    fit, used = fit_stably(profiles, targets, settings, 0, adapt=True)
     assert fit.stabilities.mean() >= STABLE
     assert used.lambda_c < 1

@@ -60,7 +60,9 @@ def groups_report(result: GroupComparison) -> Page:
 
 def _terms(result: GroupComparison) -> Terms:
     what = "share of a tumour's mutations" if result.measure == "share" else "number of mutations"
-    contrast = f"for each unit of {result.by.name}" if result.along_number else "in the group, less that in the others"
+    contrast = (
+        f"from the lowest {result.by.name} to the highest" if result.along_number else "from the others to the group"
+    )
     return {
         "group": Term("Along" if result.along_number else "Group", "What the signature is tested against."),
         "n": Term("Tumours", "How many tumours there are" + " in the group" * (not result.along_number) + "."),

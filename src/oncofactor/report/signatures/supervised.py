@@ -102,7 +102,11 @@ def add_signature_figures(page: Page, signatures: pd.DataFrame, caption: str, **
     for position, (kind, channels) in enumerate(kinds.items()):
         unit = "Share of all the signature's mutations" if len(kinds) > 1 else None
         draw = partial(spectra_figure, signatures[channels].head(_MOST_SPECTRA), ylabel=unit, **options)
-        page.figure(f"signatures_{kind}" if position else "signatures", draw, f"{kind}. " * (len(kinds) > 1) + caption)
+        page.figure(
+            f"signatures_{kind}" if position else "signatures",
+            draw,
+            f"The {kind} channels. " * (len(kinds) > 1) + caption,
+        )
 
 
 def add_signature_views(page: Page, model: SignatureModel, summary: pd.DataFrame) -> Views:

@@ -5,7 +5,7 @@ the share's rank to that regression, summed over the types.
 """
 
 from itertools import product
-from math import factorial
+from math import factorial, prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,5 +110,5 @@ class _Curves:
                 terms = values**rest * self.x[self.bins, None] ** j
                 ways = (-1) ** (i + j) * factorial(power) // (factorial(i) * factorial(j) * factorial(rest))
                 sums = weights @ (terms if sparse.issparse(weights) else self.members.T @ terms)
-                total += ways * line[0] ** i * line[1] ** j * sums
+                total += ways * prod([*[line[0]] * i, *[line[1]] * j, sums])
         return total

@@ -37,7 +37,7 @@ class GeneTests:
         for pathway in set(excluded) - {""}:
             again |= self._tables(shares[excluded.index[excluded == pathway]], genes.isin(members[pathway]))
         parts = []
-        for name, table in tables.items():
+        for name, table in sorted(tables.items(), key=lambda pair: pair[1]["p"].fillna(2).min()):
             alone = (again[name][_REPEATED] if name in again else table[_REPEATED] * np.nan).add_suffix("_alone")
             named = pd.DataFrame({"signature": name, "gene": genes})
             parts.append(

@@ -30,6 +30,7 @@ FEWEST_TUMOURS = 3
 MOST_GROUPS = 200
 
 _SMALLEST_STRATA = 8
+_MOST_NAMED = 4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,16 +73,22 @@ class GroupComparison(Result, report="groups_report"):
 
     def findings(self) -> dict[str, str]:
         """What is found of each signature at FDR 5%, in a few words."""
-        found, words = self.table[self.table["q"] < 0.05], {}
-        for name, rows in found.groupby("signature", sort=False):
-            higher = rows[rows["correlation"] > 0]
-            if self.along_number:
-                words[str(name)] = f"{'rises' if len(higher) else 'falls'} with {self.by.name}"
-            else:
-                groups = list((higher if len(higher) else rows)["group"])
-                more = f" and {len(groups) - 3} more" * (len(groups) > 3)
-                words[str(name)] = f"is {'higher' if len(higher) else 'lower'} in {', '.join(groups[:3])}{more}"
-        return words
+        found = self.table[self.table["q"] < 0.05]
+        return {str(name): self._direction(rows) for name, rows in found.groupby("signature", sort=False)}
+
+    def _direction(self, rows: pd.DataFrame) -> str:
+        rows = rows[rows["correlation"] * rows["effect"] > 0]
+        higher, lower = (list(rows["group"][rows["effect"] * sign > 0]) for sign in (1, -1))
+        if rows.empty:
+            return "differs, but its ranks and its mean point opposite ways"
+        if self.along_number:
+            return f"{'rises' if higher else 'falls'} with {self.by.name}"
+        sides = {"higher": higher, "lower": lower * (self.by.nunique() > 2)}
+        return "is " + "; ".join(
+            f"{side} in {', '.join(groups[:3])}" + f" and {len(groups) - 3} more" * (len(groups) > 3)
+            for side, groups in sides.items()
+            if groups
+        )
 
     def headline(self) -> dict[str, Any]:
         return {"n_tumours": len(self.values), "by": self.by.name, "signatures": self.significant()}
@@ -93,8 +100,10 @@ class GroupComparison(Result, report="groups_report"):
             f"In {len(self.values):,} tumours, {len(found)} of {tested} signatures differ{'s' * (len(found) == 1)} by "
             f"{self.by.name} at FDR 5%{adjusted}."
         )
-        lines = [f"{name} {words}." for name, words in list(found.items())[:6]]
-        return " ".join([start, *lines, *[f"The other {len(found) - 6} are in the table."] * (len(found) > 6)])
+        lines = [f"{name} {words}." for name, words in list(found.items())[:_MOST_NAMED]]
+        return " ".join(
+            [start, *lines, *[f"The table has {len(found) - _MOST_NAMED} more."] * (len(found) > _MOST_NAMED)]
+        )
 
 
 @noted
@@ -146,7 +155,13 @@ def compare_groups(
     if by in columns:
         raise InputError(f"{by!r} is both what is compared and a covariate. Take it out of {option('--covariates')}.")
     tumours = select_tumours(
-        exposures, lambda axis: sample_keys(axis, clinical)[1], clinical, where, patient, [by], columns
+        exposures,
+        lambda axis: sample_keys(axis[:: len(axis) // 500 + 1], clinical)[1],
+        clinical,
+        where,
+        patient,
+        [by],
+        columns,
     )
     if tumours.burdens is None and (by_burden or measure == "mutations"):
         raise InputError(
@@ -206,7 +221,7 @@ def _test(values: pd.DataFrame, by: pd.Series, covariates: pd.DataFrame) -> pd.D
     _check_tested(p, terms.columns, by.name, covariates.columns)
     with np.errstate(divide="ignore", invalid="ignore"):
         figures = {
-            "effect": np.einsum("ng,ns->gs", rest(x), y) / (rest(x) ** 2).sum(axis=0)[:, None],
+            "effect": np.einsum("ng,ns->gs", first, y) / (first**2).sum(axis=0)[:, None],
             "p": np.minimum(p, 1),
             "q": fdr(np.minimum(p, 1)),
             "correlation": sums / np.sqrt(np.outer((first**2).sum(axis=0), (second**2).sum(axis=0))),

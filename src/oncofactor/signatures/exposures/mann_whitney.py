@@ -46,9 +46,9 @@ def _mostly_zero_p(sums: Floats, inside: Floats, active_ranks: Floats, total: in
     """
     active = len(active_ranks)
     drawn, inside = np.arange(min(active, inside.max(initial=0)) + 1.0), inside[:, None]
-    chances = np.exp(
-        _log_choose(active, drawn) + _log_choose(total - active, inside - drawn) - _log_choose(total, inside)
-    )
+    sizes, which = np.unique(inside.ravel(), return_inverse=True)
+    ways = _log_choose(active, drawn) + _log_choose(total - active, sizes[:, None] - drawn)
+    chances = np.exp(ways - _log_choose(total, sizes[:, None]))[which]
     means = drawn * active_ranks.mean() - (inside - drawn) * active / 2
     spreads = np.sqrt(drawn * (active - drawn) * active_ranks.var() / max(active - 1, 1))
     with np.errstate(divide="ignore"):

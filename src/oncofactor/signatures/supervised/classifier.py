@@ -29,11 +29,12 @@ MIN_PROBABILITY = 0.5
 MOST_NOVELTY = 0.5
 
 _HALF_TRUST = 100
+_HALF_MISFIT = 10
 # Twice the counting noise is allowed for, which is what a resample of a real sample has.
 _ALLOWANCE = 2
 _MOST_DOUBT = 0.4
 _HALF_DOUBT = 0.15
-_CHANCE_MISFIT = 4.5  # Standard deviations.
+_CHANCE_MISFIT = 5.5  # Standard deviations.
 _BACKGROUND_ODDS = 0.5
 _VAGUE = 0.5  # What is left of a novel sample's evidence, in mutations.
 _DISTINCT = 0.15  # Log likelihood for each mutation.
@@ -118,6 +119,8 @@ class CountClassifier:
         totals = evidence.totals[:, None]
         power = self.sharpness / (1 + totals / self.saturation)
         logits = self.trust * totals / (totals + _HALF_TRUST) * evidence.logits
+        if self.usual_misfit is not None:  # The paper's weights suit the groups that they were learnt on.
+            logits /= 1 + np.maximum(evidence.misfits[:, None] - self.usual_misfit * totals, 0) / _HALF_MISFIT
         each_profile = softmax(power * evidence.likelihoods + np.log(self.priors) + logits[:, self.classes])
         by_class = np.asarray(np.einsum("np,pc->nc", each_profile, np.eye(logits.shape[1])[self.classes]))
         return by_class if self.flattening == 1 else shares(by_class**self.flattening)

@@ -23,7 +23,7 @@ from oncofactor.signatures.supervised.naming import find_meanings, name_signatur
 from oncofactor.signatures.supervised.sampling import default_size, oversample
 from oncofactor.solvers.nnls import nnls
 from oncofactor.solvers.supervised.fit import LAMBDA_C, LAMBDA_L2, MAX_ITER, Settings, SupervisedFit, shares
-from oncofactor.solvers.supervised.stability import LAMBDA_C_LADDER, fit_stably
+from oncofactor.solvers.supervised.stability import fit_stably
 
 log = logger(__name__)
 
@@ -186,8 +186,7 @@ def fit_signatures(
     resampled: LabelledCounts, settings: Settings, seed: int, *, adapt: bool
 ) -> tuple[SupervisedFit, Settings]:
     """The most stable fit, and the settings that gave it."""
-    lambdas = LAMBDA_C_LADDER if adapt else (settings.lambda_c,)
-    fit, used = fit_stably(shares(resampled.counts), resampled.targets, settings, lambdas, seed)
+    fit, used = fit_stably(shares(resampled.counts), resampled.targets, settings, seed, adapt=adapt)
     if used.lambda_c != settings.lambda_c:
         log.info(
             "The restarts disagreed with the labels weighted at %g, so %s is %g.",

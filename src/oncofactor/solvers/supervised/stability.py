@@ -3,26 +3,33 @@
 from dataclasses import replace
 
 from oncofactor.arrays import Floats
-from oncofactor.solvers.supervised.fit import LAMBDA_C, Settings, SupervisedFit, fit_supervised
+from oncofactor.solvers.supervised.fit import Settings, SupervisedFit, fit_supervised
 
 STABLE = 0.9
-LAMBDA_C_LADDER = (LAMBDA_C, 0.03, 0.01, 0.003, 0.001, 0.0)
 
-_SPARE_SIGNATURES = 3
+# Restarts that disagree have often stopped at poor optima. Spare signatures find better ones, at twice the cost.
+_SPARE = 3
+_WEAKER = ((0.3, 0), (0.1, _SPARE), (0.03, 0), (0.01, _SPARE))
+_NEARLY = 0.02
 
 
 def fit_stably(
-    profiles: Floats, targets: Floats, settings: Settings, lambdas: tuple[float, ...], seed: int
+    profiles: Floats, targets: Floats, settings: Settings, seed: int, *, adapt: bool
 ) -> tuple[SupervisedFit, Settings]:
-    """The fit with the first of `lambdas` that is stable, or else the most stable one, and its settings.
+    """The first stable fit, or else the first that is nearly the most stable, and its settings.
 
-    Restarts that disagree have often stopped at poor optima, so they are first tried again with spare signatures.
+    The settings are tried as they are, then with spare signatures, and then, with `adapt`, with less supervision.
     """
+    attempts = [settings, *[replace(settings, spare=_SPARE)] * (settings.solver == "newton")]
+    if adapt:
+        attempts += [
+            replace(settings, lambda_c=round(settings.lambda_c * part, 9), spare=spare) for part, spare in _WEAKER
+        ]
     tried = []
-    spares = (0, _SPARE_SIGNATURES) if settings.solver == "newton" else (0,)
-    for attempt in (replace(settings, lambda_c=each, spare=spare) for each in lambdas for spare in spares):
+    for attempt in attempts:
         fit = fit_supervised(profiles, targets, attempt, seed)
         if not fit.stabilities.mean() < STABLE:  # With one restart it is NaN.
             return fit, attempt
         tried.append((fit, attempt))
-    return max(tried, key=lambda pair: pair[0].stabilities.mean())
+    best = max(fit.stabilities.mean() for fit, _ in tried)
+    return next(pair for pair in tried if pair[0].stabilities.mean() >= best - _NEARLY)
