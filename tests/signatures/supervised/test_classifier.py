@@ -41,8 +41,8 @@ def test_supervision_gives_way_when_it_unsettles_the_restarts():
     rng = np.random.default_rng(0)
     signatures = invent_signatures(4, seed=0).to_numpy()
     profiles = shares(rng.poisson(3000 * rng.dirichlet([0.3] * 4, 200) @ signatures))
-    targets, settings = np.eye(12)[rng.integers(12, size=200)], Settings(4, lambda_c=1.0, restarts=6)
+    targets, settings = np.eye(12)[rng.integers(12, size=200)], Settings(4, restarts=6)
     assert fit_supervised(profiles, targets, settings, 0).stabilities.mean() < STABLE
     fit, used = fit_stably(profiles, targets, settings, 0, adapt=True)
     assert fit.stabilities.mean() >= STABLE
-    assert used.lambda_c < 1
+    assert used.lambda_c < settings.lambda_c
