@@ -1,10 +1,10 @@
-"""Quality figures of survival, correlation, knockout and association: python -m benchmarks.accuracy.patients"""
+"""Quality figures of survival, correlation and knockouts: python -m benchmarks.accuracy.patients"""
 
 import logging
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+from scipy import stats
 
 from benchmarks.harness import DATA
 from benchmarks.patients import simulate_assay, simulate_cohort
@@ -14,10 +14,8 @@ from oncofactor.biomarkers.patients.correlation import correlate_genes
 from oncofactor.biomarkers.patients.survival import analyse_survival
 from oncofactor.io.omics.cohorts import read_clinical, read_expression
 from oncofactor.io.omics.knockouts import read_gene_effects
-from oncofactor.io.tables.reading import read_matrix, read_table
-from oncofactor.signatures.exposures.association import associate_exposures
 
-DLBCL, TCGA = DATA / "dlbcl", DATA / "signatures/tcga"
+DLBCL = DATA / "dlbcl"
 SHUFFLES, GENES_PER_SHUFFLE = 40, 500
 
 
@@ -106,33 +104,9 @@ def knockouts():
     show("Summary for each gene", classify_dependencies(summary, genes="COPS5,SF3B1,U2AF1").table[columns])
 
 
-def paper_exposures(cohorts):
-    """TCGA exomes fitted to the signatures that Goossens et al. published."""
-    signatures = read_matrix(DATA / "signatures/zou2021/paper_model/snmf_signatures.tsv")
-    counts = pd.concat([read_matrix(TCGA / f"{name}_sbs96.tsv.gz") for name in cohorts], axis=1).loc[signatures.index]
-    fits = [optimize.nnls(signatures.to_numpy(), column)[0] for column in counts.to_numpy().T]
-    return pd.DataFrame(fits, counts.columns.rename("sample"), ["HRd", "Control", "MMRd", "UNG", "OGG1"])
-
-
-def associations():
-    status, columns = (
-        read_table(TCGA / "gene_status.tsv.gz"),
-        ["gene", "n_mutated", "p", "q", "n_mutated_alone", "p_alone"],
-    )
-    for signature, cohorts in (("MMRd", ["COAD", "STAD", "UCEC"]), ("HRd", ["BRCA"])):
-        exposures = paper_exposures(cohorts)
-        for alternative, listed_only in (("greater", False), ("greater", True), ("less", False)):
-            options = {"signatures": signature, "alternative": alternative, "listed_only": listed_only}
-            table = associate_exposures(exposures, status, **options).table
-            counts = [int((table[name] <= level).sum()) for name, level in (("p", 0.05), ("p", 0.01), ("q", 0.05))]
-            title = "{} genes at p <= 0.05, {} at 0.01, {} at FDR 5%".format(*counts)
-            show(f"{options}: {title}", table[columns].head(14 if counts[0] > 9 and alternative == "greater" else 5))
-
-
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     published_values()
     shuffled_outcomes()
     assays()
     knockouts()
-    associations()
