@@ -17,6 +17,8 @@ from oncofactor.signatures.fitting.extract import Extraction
 from oncofactor.signatures.fitting.inputs import unit_of
 from oncofactor.signatures.fitting.ranks import MIN_STABILITY, MIN_WEAKEST
 
+_ABOVE: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2}
+
 
 def extraction_report(extraction: Extraction) -> Page:
     """The extracted signatures, why that many, what they are made of, and each sample's exposures.
@@ -83,7 +85,7 @@ def _ranks_figure(extraction: Extraction) -> Figure:
         left.plot(ranks.index, ranks[column], marker=marker, color=colour, label=name)
         left.axhline(threshold, color=colour, linestyle=":", linewidth=1)
     left.set(ylabel="Stability (silhouette)")
-    left.legend(loc="lower left")
+    left.legend(**_ABOVE)
     excess = ranks["aic"] - ranks["aic"].min()
     right.plot(ranks.index, excess, color="black", linewidth=1)
     unclipped: dict[str, Any] = {"clip_on": False, "in_layout": False}
@@ -92,7 +94,7 @@ def _ranks_figure(extraction: Extraction) -> Figure:
     right.set_yscale("symlog", linthresh=100, linscale=0.5)
     right.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     right.set(ylabel="AIC above the lowest", ylim=(0, 3 * max(excess.max(), 100)))
-    right.legend(loc="upper right")
+    right.legend(**_ABOVE)
     for axes in (left, right):
         axes.axvspan(extraction.k - 0.3, extraction.k + 0.3, color=GREY, alpha=0.25, linewidth=0)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

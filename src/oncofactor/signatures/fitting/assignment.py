@@ -105,7 +105,8 @@ class Assignment(Result, report="assignment_report"):
     def headline(self) -> dict[str, Any]:
         cosines = self.fit["cosine"].dropna()
         return {
-            "n_samples": len(self.fit),
+            "n_samples": len(cosines),
+            "n_empty": len(self.fit) - len(cosines),
             "n_signatures": int((self.exposures > 0).any().sum()),
             "median_cosine": float(cosines.median()) if len(cosines) else None,
             "n_unexplained": int((self.fit["flag"] == UNEXPLAINED).sum()),
@@ -124,8 +125,8 @@ class Assignment(Result, report="assignment_report"):
             if len(names := groups.index[groups == group])
         )
         return (
-            f"Found {headline['n_signatures']} of {len(self.signatures)} signatures in {len(self.fit):,} "
-            f"sample{'s' * (len(self.fit) > 1)}; commonest: "
+            f"Found {headline['n_signatures']} of {len(self.signatures)} signatures in {headline['n_samples']:,} "
+            f"sample{'s' * (headline['n_samples'] > 1)}; commonest: "
             f"{', '.join(f'{name} ({n:,})' for name, n in commonest.items())}.\n"
             f"Median cosine to the fit {headline['median_cosine']:.3f}; {headline['n_unexplained']:,} not explained."
             f"{marked}"

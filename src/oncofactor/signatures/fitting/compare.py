@@ -171,7 +171,9 @@ def _best_matches(cosines: Floats, names: pd.Index, reference: pd.DataFrame) -> 
     if len(reference) > 1:
         matches["second_match"], matches["second_cosine"] = reference.index[order[:, 1]], ranked[:, 1]
         matches["mixture"], matches["mixture_cosine"] = _best_mixtures(cosines, order[:, :20], reference)
-    return matches.join(known_causes(reference.index), on="best_match")
+    # A poor match says nothing of the cause.
+    causes = known_causes(reference.index).reindex(matches["best_match"].where(matches["cosine"] >= GOOD_MATCH))
+    return matches.join(causes.set_axis(names))
 
 
 def _best_mixtures(cosines: Any, leads: Any, reference: pd.DataFrame) -> tuple[list[str], list[float]]:
