@@ -101,7 +101,7 @@ class OutcomePredictions(Result, report="outcome_prediction_report"):
         what = {"class": repr(model.title), "survival": "risk", "numbers": numbers}[model.kind]
         text = f"Predicted {what} for {figures['samples'] - figures['no_calls']:,} of {figures['samples']:,} samples"
         if model.kind == "class" and figures["calls"]:
-            text += ": " + ", ".join(f"{count:,} {name}" for name, count in figures["calls"].items())
+            text += ": " + ", ".join(f"{count:,} as {name}" for name, count in figures["calls"].items())
         return text + "." + f" The model does not fit {figures['no_calls']:,} ({NO_CALL})." * bool(figures["no_calls"])
 
 
