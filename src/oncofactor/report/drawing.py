@@ -160,7 +160,8 @@ class Drawing:
         size = f'width="{self.width:g}" height="{self.height:g}" viewBox="0 0 {self.width:g} {self.height:g}"'
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {size} '
-            f'font-family="DejaVu Sans, Arial, sans-serif">{"".join(shape.svg() for shape in self._shapes)}</svg>'
+            f'font-family="DejaVu Sans, Arial, sans-serif"><rect width="100%" height="100%" fill="white"/>'
+            f'{"".join(shape.svg() for shape in self._shapes)}</svg>'
         ).encode(errors="replace")
 
     @styled
