@@ -18,6 +18,7 @@ PUBLIC = {
     if callable(getattr(package, name))
 }
 ROOT = Path(oncofactor.__file__).parent
+FLAGS = {flag for path in (ROOT / "cli").rglob("*.py") for flag in re.findall(r'"(--[a-z-]+)', path.read_text("utf-8"))}
 
 
 def section(member, title):
@@ -57,5 +58,7 @@ def test_messages_name_options_only_through_option(package):
         allowed = {id(part) for call in calls for part in ast.walk(call)}
         allowed |= {id(node.value) for node in nodes if isinstance(node, ast.Expr)}  # Docstrings.
         texts = [node for node in nodes if isinstance(node, ast.Constant) and id(node) not in allowed]
-        bare += [f"{path.name}: {node.value}" for node in texts if re.search(r"[ (`]--[a-z]", str(node.value))]
+        bare += [
+            (path.name, flag) for node in texts for flag in re.findall(r"--[a-z-]+", str(node.value)) if flag in FLAGS
+        ]
     assert bare == []

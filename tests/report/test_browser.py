@@ -2,6 +2,7 @@
 
 import re
 from contextlib import chdir
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -91,6 +92,32 @@ def test_report_opens_offline_and_names_stay_text(results, visit, name):
     assert page.locator(".table:not(:has(th))").count() == 0
     for figure in (results / name).glob("figures/*.svg"):
         assert not any("x-bad" in element.tag for element in ElementTree.parse(figure).iter())
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_report_opens_with_a_picture_and_explains_every_column(results, visit, name):
+    page = visit(results / name / "report.html")
+    assert page.locator("main :is(figure, .table)").first.evaluate("part => part.tagName") == "FIGURE"
+    assert page.locator('th[title=""]').all_text_contents() == []
+    for address in page.evaluate(
+        "[...VIEWS].flatMap(([kind, { names }]) => names.slice(0, 1).map(addressOf.bind(0, kind)))"
+    ):
+        page.evaluate("address => { location.hash = address; }", address)
+        page.locator(".view:not([hidden]) .content").wait_for()
+        page.wait_for_function("() => document.querySelector('.view:not([hidden]) .content').innerText.trim()")
+        assert page.locator('x-bad, .facts [title=""]').count() == 0
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_download_equals_the_file_of_that_name(results, visit, name):
+    page, compared = visit(results / name / "report.html"), 0
+    for button in page.get_by_role("button", name="Download all rows").all():
+        with page.expect_download() as started:
+            button.click()
+        if (file := results / name / started.value.suggested_filename).exists():
+            assert Path(started.value.path()).read_bytes() == file.read_bytes(), file.name
+            compared += 1
+    assert compared
 
 
 def assert_light(page, path):

@@ -128,7 +128,7 @@ def scale_blocks(
     for name, block in joined.blocks.items():
         table, how = blocks[name], check_method(name, blocks[name], scale.get(name))
         own = None if batches is None or is_discrete(block.values) else batches[block.samples]
-        if how != "none":
+        if how not in ("none", "minmax"):
             refuse_strays(name, block, joined.samples, own)
         units = choose_units(name, table, block.values, how)
         logs = units.apply(block.values, units.libraries_of(table))

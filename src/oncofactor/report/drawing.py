@@ -161,7 +161,7 @@ class Drawing:
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {size} '
             f'font-family="DejaVu Sans, Arial, sans-serif"><rect width="100%" height="100%" fill="white"/>'
-            f'{"".join(shape.svg() for shape in self._shapes)}</svg>'
+            f"{''.join(shape.svg() for shape in self._shapes)}</svg>"
         ).encode(errors="replace")
 
     @styled

@@ -35,7 +35,7 @@ class Illustration:
     def svg(self) -> bytes:
         """The figure as an SVG file."""
         drawn = self.draw()
-        return drawn if isinstance(drawn, bytes) else drawn.svg() if isinstance(drawn, Drawing) else render(drawn)
+        return drawn.svg() if isinstance(drawn, Drawing) else render(drawn)
 
     def figure(self) -> Figure:
         """A new Matplotlib figure."""

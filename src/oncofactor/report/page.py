@@ -19,8 +19,6 @@ from oncofactor.report.views import Views
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAX_TABLE_ROWS = 20_000
-
 
 class Page:
     """A report, built from top to bottom. Every string given to it is shown as text, and a notebook displays it.
@@ -78,7 +76,6 @@ class Page:
         terms: Terms | None = None,
         keywords: Iterable[str] | None = None,
         rows: int = 20,
-        link: str | None = None,
     ) -> Self:
         """Add a table that can be filtered, sorted and downloaded as `name`.tsv, `rows` at a time.
 
@@ -92,10 +89,6 @@ class Page:
         """Add the Matplotlib figure or `Drawing` that `draw` will make. It is also saved as `figures/<name>.svg`."""
         self._parts.append(self._gallery.add(name, draw, caption))
         return self
-
-    def svg(self, name: str, image: bytes, caption: str) -> Self:
-        """Add a figure that is SVG already."""
-        return self.figure(name, lambda: image, caption)  # type: ignore[arg-type,return-value]
 
     def views(
         self, kind: str, names: Iterable[object], *, columns: Sequence[str], titles: Mapping[Any, str] | None = None
@@ -112,8 +105,6 @@ class Page:
         """Add a template from report/templates."""
         self._parts.append(fill(template, **context))
         return self
-
-    render = staticmethod(fill)
 
     def plots(self) -> list[str]:
         """The names that `plot` takes."""

@@ -72,3 +72,11 @@ def test_one_empty_cell_changes_little(expression):
         for each in (table, table.mask(table == table.iat[5, 5]))
     )
     assert whole.corrwith(holed).min() > 0.99
+
+
+@pytest.mark.parametrize("power", [2, 4, 6])
+@pytest.mark.parametrize("seed", range(3))
+def test_samples_of_every_size_are_no_strays(power, seed):
+    random = np.random.default_rng(seed)
+    values = random.random((150, 4)) ** power @ random.random((4, 400)) ** power + random.random((150, 400)) / 5
+    assert scale_blocks({"rna": pd.DataFrame(values)}).scalings["rna"].method == "minmax"

@@ -72,10 +72,12 @@ def refuse_strays(name: str, block: LabelledBlock, samples: pd.Index, batches: I
         if stray.any() or (not linear and batches is not None and looks_linear(values)):
             odd = stray if stray.any() else np.ones(len(values), bool)
             usual, named = np.nanmedian(np.fmax.reduce(block.values, axis=1)), samples[block.samples[rows][odd]]
+            as_they_are = option(f"--scale {name}=minmax", f"scale={{{name!r}: 'minmax'}}")
             raise InputError(
                 f"Block {name!r} has samples on another scale than the rest: {examples(named)}. They run from "
                 f"{np.nanmin(values[odd]):.3g} to {np.nanmax(values[odd]):.3g}, while a typical sample reaches "
-                f"{usual:.3g}. Give all samples as logarithms or none, in the same units, or leave these out."
+                f"{usual:.3g}. Give all samples as logarithms or none, in the same units, or leave these out. "
+                f"If they are right as they are, give {as_they_are}."
             )
 
 

@@ -18,6 +18,7 @@ LARGEST_LOG = 45
 _CODE = re.compile(r"-9+(\.9+)?|9{2,}(\.9+)?|-?[78]{3,}|-999[0-8]|-10{3,}")
 _FEWEST_SAMPLES, _FEWEST_FEATURES = 5, 10
 _FEWEST_FOR_A_LOG = 20
+_GAP, _FAR_GAP, _BETTER = 1.5, 2.5, 0.8
 _MOST_LEVELS = 5
 _FEWEST_COPIES = 10
 _FEW_GROUPS, _FEW_GROUPS_SHARE = 3, 0.01
@@ -74,6 +75,7 @@ def stray_samples(values: NDArray[Any], *, linear: bool) -> Flags:
     margin = 2 * (ceiling - floor)
     outside = (part < floor - margin) | (part > ceiling + margin)
     far = outside.sum(axis=1) > np.maximum((~np.isnan(part)).sum(axis=1) / 4, 2)
+    far &= np.maximum(peaks, -lows) > _FAR_GAP * np.fmax.reduce(np.maximum(peaks, -lows)[~far], initial=0)
     candidates = (lows >= 0) & (peaks > np.nanmedian(peaks)) & ((~np.isnan(part)).sum(axis=1) >= _FEWEST_FOR_A_LOG)
     return (far & (margin > 0)) | _unlogged_rows(part, typical, candidates)
 
@@ -82,16 +84,20 @@ def _unlogged_rows(part: NDArray[np.float32], typical: NDArray[np.float32], cand
     """The `candidates` that are far from the typical row, while their logarithms are as near to it as other rows."""
     distances = _distances(part, typical)
     usual = np.median(distances[distances > 0]) if (distances > 0).any() else np.inf
+    negative = np.median((part < 0).mean(axis=1))
     stray = candidates & (distances > 1.5 * usual)
     rows, far = part[stray], distances[stray]
     logs = [np.log2(rows + offset) * base for offset in (1e-3, 1) for base in (1, np.log(2), np.log10(2))]
     nearest = np.min([_distances(each, typical) for each in logs], axis=0)
     # A sample that is merely extreme comes as near by a plain change of size.
-    resized = np.min([_distances(rows / size, typical) for size in (1.5, 2, 3, 5, 10)], axis=0)
+    resized = np.min([_distances(rows / size, typical) for size in 2 ** np.arange(0.25, 5, 0.25)], axis=0)
     raised = (rows > typical).sum(axis=1) > 4 * (rows < typical).sum(axis=1)
     plain = (far > np.where(raised, 2.5, 10) * usual) & (nearest < np.minimum(far / 2, resized))
+    # Nor is it the end of a long tail of samples of every size, as non-negative data can have.
+    if negative == 0:
+        plain &= nearest < _BETTER * resized
+        plain &= far > _GAP * np.delete(distances, np.flatnonzero(stray)[plain]).max(initial=0)
     # Among log ratios, an unlogged sample has values below 1 where others have negative ones, and none below 0.
-    negative = np.median((part < 0).mean(axis=1))
     ratios = (negative * part.shape[1] > _FEWEST_FOR_A_LOG) & ((rows < 1).mean(axis=1) > negative / 2)
     stray[stray] = (nearest < 3 * usual) & (plain | (ratios & (nearest < far)))
     return stray
