@@ -45,6 +45,27 @@ def test_a_sample_with_a_wide_spread_is_no_stray():
     assert scale_blocks({"a": pd.DataFrame(np.exp(logs / 2))}).scalings["a"].method == "minmax"
 
 
+@pytest.mark.parametrize("size", [1, 30, 1000])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random, shape: random.random(shape),
+        lambda random, shape: random.gamma(0.3, 1, shape),
+        lambda random, shape: random.lognormal(0, 1.5, shape),
+        lambda random, shape: random.pareto(1.5, shape),
+        lambda random, shape: random.uniform(1, 20, shape) * (random.random(shape) < 0.05),
+    ],
+)
+def test_planted_factors_are_never_refused(draw, size):
+    for seed in range(12):
+        random, k = np.random.default_rng(seed), 1 + seed % 4
+        loadings = random.random((k, 80)) if seed % 2 else draw(random, (k, 80))
+        noise = random.normal(0, 0.1, (60, 80))
+        values = size * (draw(random, (60, k)) @ loadings + (noise if seed % 3 == 0 else abs(noise)))
+        joined = scale_blocks({"a": pd.DataFrame(values)}).joined
+        np.testing.assert_array_equal(joined.blocks["a"].values, values)
+
+
 def test_a_shallow_library_is_no_stray(counts):
     shallow = counts.copy()
     shallow.loc["S7"] //= 500
@@ -72,11 +93,3 @@ def test_one_empty_cell_changes_little(expression):
         for each in (table, table.mask(table == table.iat[5, 5]))
     )
     assert whole.corrwith(holed).min() > 0.99
-
-
-@pytest.mark.parametrize("power", [2, 4, 6])
-@pytest.mark.parametrize("seed", range(3))
-def test_samples_of_every_size_are_no_strays(power, seed):
-    random = np.random.default_rng(seed)
-    values = random.random((150, 4)) ** power @ random.random((4, 400)) ** power + random.random((150, 400)) / 5
-    assert scale_blocks({"rna": pd.DataFrame(values)}).scalings["rna"].method == "minmax"

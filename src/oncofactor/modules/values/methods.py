@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from oncofactor.arrays import Integers
 from oncofactor.errors import InputError, examples, option
 from oncofactor.modules.blocks import LabelledBlock
-from oncofactor.modules.values.screening import stray_samples
+from oncofactor.modules.values.strays import stray_samples
 from oncofactor.modules.values.units import Units, dose_units, learn_units, looks_linear
 from oncofactor.notes import logger
 

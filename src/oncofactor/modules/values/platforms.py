@@ -15,8 +15,9 @@ from oncofactor.errors import InputError, option
 from oncofactor.modules.blocks import JoinedBlocks, join_blocks, upright
 from oncofactor.modules.scaling import BlockScaling, block_spans, check_range, floor_at_zero, mask_codes
 from oncofactor.modules.values.batches import number_batches, standardise_to
-from oncofactor.modules.values.screening import LARGEST_LOG, is_discrete, stray_samples
+from oncofactor.modules.values.screening import LARGEST_LOG, is_discrete
 from oncofactor.modules.values.slabs import column_spread, spaced
+from oncofactor.modules.values.strays import stray_samples
 from oncofactor.modules.values.units import learn_units
 from oncofactor.notes import logger
 

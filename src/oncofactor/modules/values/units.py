@@ -23,6 +23,7 @@ _MOST_MISSING_IN_A_LIBRARY = 0.05
 # A table with this share of the features that the model's totals came from has whole libraries.
 _WHOLE_LIBRARY = 0.6
 _SMALLEST_COUNT_PEAK = 30
+_LEAST_RANGE = 8
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,11 @@ def looks_linear(values: NDArray[Any]) -> bool:
     if not len(seen) or not (whole or (np.median(peaks) > LARGEST_LOG and peaks.max() > 100)):
         return False
     low, middle, high = np.quantile(seen, [0.01, 0.5, 0.99])
+    levels = medians(glimpse(values).astype(np.float32), axis=0)
+    faint, strong = np.nanquantile(levels, [0.1, 0.95])
+    # Expression and intensities differ many-fold between features, unlike sums of a few factors.
+    if not whole and strong <= _LEAST_RANGE * faint:
+        return False
     return bool(high - middle >= 2 * (middle - low))
 
 

@@ -1,0 +1,118 @@
+"""Samples that are on another scale than the rest of their block."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oncofactor.arrays import Doubles, Flags, Floats, Integers, Singles
+from oncofactor.modules.moments import correlate_columns
+from oncofactor.modules.values.screening import LARGEST_LOG, is_discrete
+from oncofactor.modules.values.slabs import medians, spaced
+
+_FEWEST_SAMPLES, _FEWEST_FEATURES = 5, 20
+# In multiples of the largest values of other samples: how far those may differ, and how far above is another unit.
+_ALIKE, _GAP = 1.7, 8
+# The least correlation with the typical sample, and what the right scale must add to it.
+_LEAST_LIKENESS, _STRAIGHTER = 0.3, 0.1
+
+
+def stray_samples(values: NDArray[Any], *, linear: bool) -> Flags:
+    """(rows,): the samples that are plainly on another scale than the rest; `linear` says which scale that is.
+
+    Being large or small is not enough: a logarithm or a change of units must make the sample like the others.
+    """
+    peaks = np.fmax.reduce(values, axis=1).astype(np.float64)
+    measured = ~np.isnan(peaks)
+    if measured.sum() < _FEWEST_SAMPLES or values.shape[1] < _FEWEST_FEATURES or is_discrete(values):
+        return np.zeros(len(values), bool)
+    part = values[:, spaced(values.shape[1], 500)].astype(np.float32)
+    typical = medians(part[measured][spaced(measured.sum())], axis=0).astype(np.float32)
+    if linear:
+        return _logged_rows(part, typical, peaks)
+    distances = _distances(part, typical)
+    usual = float(np.median(distances[distances > 0])) if (distances > 0).any() else np.inf
+    odd, stray = distances > 1.5 * usual, np.zeros(len(values), bool)
+    rows, far = part[odd], distances[odd]
+    unlogged, resized = _fits_if_logged(rows, typical, usual), _fits_if_resized(rows, typical, usual)
+    stray[odd] = (far > 2.5 * usual) & (unlogged | resized)
+    # The rest must be of one size, with a gap above them.
+    rest = peaks[measured & ~stray]
+    alike = len(rest) > 0 and np.quantile(rest, 0.9) <= _ALIKE * np.quantile(rest, 0.1)
+    stray[odd] &= alike and peaks[odd] > rest.max() * np.where(unlogged, _GAP / 3, _GAP)
+    as_ratios = _distances(np.log2(np.maximum(rows, 1e-6)), typical)
+    stray[odd] |= _are_unlogged_ratios(rows, part[measured]) & (as_ratios < np.minimum(far, 3 * usual))
+    return stray
+
+
+def _logarithms(rows: Singles) -> list[Singles]:
+    """The rows in each usual kind of logarithm."""
+    positive = np.maximum(rows, 0)
+    return [np.log2(positive + offset) * base for offset in (1e-3, 1) for base in (1, np.log(2), np.log10(2))]
+
+
+def _fits_if_logged(rows: Singles, typical: Singles, usual: float) -> Flags:
+    """Whether logarithms bring most of a row's values nearer the typical ones, and do so better than any factor."""
+    nearest, gaps = np.min([_distances(each, typical) for each in _logarithms(rows)], axis=0), np.abs(rows - typical)
+    mostly = np.any(
+        [(np.abs(each - typical) < gaps).sum(axis=1) > 0.5 * _count(gaps) for each in _logarithms(rows)], axis=0
+    )
+    follows = _likeness(np.log2(np.maximum(rows, 0) + 1e-3), typical) > np.maximum(
+        _LEAST_LIKENESS, _likeness(rows, typical) + _STRAIGHTER
+    )
+    resized = _distances(_resize(rows, typical), typical)
+    could_be_logs = np.fmax.reduce(typical) > 1
+    return could_be_logs & ~(rows < 0).any(axis=1) & mostly & follows & (nearest < np.minimum(3 * usual, resized))
+
+
+def _fits_if_resized(rows: Singles, typical: Singles, usual: float) -> Flags:
+    """Whether a factor makes a row like the others, where those share a clear profile."""
+    clear = usual < np.nanstd(typical) / 2
+    near = _distances(_resize(rows, typical), typical) < 2 * usual
+    return clear & near & (_likeness(rows, typical) > 2 * _LEAST_LIKENESS)
+
+
+def _are_unlogged_ratios(rows: Singles, everyone: Singles) -> Flags:
+    """Among log ratios, an unlogged row has values below 1 where others have negative ones, and none below 0."""
+    negative = (everyone < 0).sum(axis=1) / np.maximum(_count(everyone), 1)
+    usual = np.median(negative)
+    centred = np.quantile(negative, 0.1) > 0.08 and usual > 0.25 and usual * everyone.shape[1] > _FEWEST_FEATURES
+    return centred & ~(rows <= 0).any(axis=1) & ((rows < 1).sum(axis=1) > usual / 2 * _count(rows))
+
+
+def _logged_rows(part: Singles, typical: Singles, peaks: Doubles) -> Flags:
+    """Rows among counts or intensities that are small, not whole, and like the logarithm of the typical row."""
+    small = (peaks < LARGEST_LOG) & (np.nanmedian(peaks) > 20 * peaks)
+    rows, logs, large = part[small], np.log2(typical + np.float32(1)), typical > LARGEST_LOG
+    fractions = (rows[:, large] % 1 > 0).sum(axis=1) > max(large.sum() / 2, 2)
+    as_logs = np.min([_distances(rows / base, logs) for base in (1, np.log(2), np.log10(2))], axis=0)
+    as_linear = _distances(np.log2(np.maximum(_resize(rows, typical), 0) + 1), logs)
+    shifted = _distances(rows - medians(rows - logs, axis=1)[:, None].astype(np.float32), logs)
+    small[small] = (
+        fractions
+        & (_likeness(rows, logs) > np.maximum(2 * _LEAST_LIKENESS, _likeness(rows, typical) + _STRAIGHTER))
+        & (np.minimum(as_logs, shifted) < as_linear)
+    )
+    return small
+
+
+def _resize(rows: Singles, typical: Singles) -> Singles:
+    """Each row times the factor that gives it the typical row's size."""
+    sizes, wanted = np.nansum(np.abs(rows), axis=1), ~np.isnan(rows) @ np.nan_to_num(np.abs(typical))
+    return rows * (wanted / np.where(sizes > 0, sizes, np.inf))[:, None]
+
+
+def _likeness(rows: Singles, typical: Singles) -> Floats:
+    return correlate_columns(rows.T, typical[:, None]).r[:, 0]
+
+
+def _count(rows: Floats) -> Integers:
+    return np.count_nonzero(~np.isnan(rows), axis=1)
+
+
+def _distances(rows: Floats, typical: Floats) -> Doubles:
+    gaps = np.abs(rows - typical)
+    count = _count(gaps)
+    return np.nansum(gaps, axis=1, dtype=np.float64) / np.where(count >= _FEWEST_FEATURES, count, np.inf)
