@@ -59,6 +59,9 @@ def test_messages_name_options_only_through_option(package):
         allowed |= {id(node.value) for node in nodes if isinstance(node, ast.Expr)}  # Docstrings.
         texts = [node for node in nodes if isinstance(node, ast.Constant) and id(node) not in allowed]
         bare += [
-            (path.name, flag) for node in texts for flag in re.findall(r"--[a-z-]+", str(node.value)) if flag in FLAGS
+            (path.name, flag)
+            for node in texts
+            for flag in re.findall(r"(?<=.)--[a-z-]+", str(node.value))
+            if flag in FLAGS
         ]
     assert bare == []

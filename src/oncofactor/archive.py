@@ -14,7 +14,7 @@ import pandas as pd
 
 from oncofactor import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 2 * 10**9
 
 _KINDS = {

@@ -17,6 +17,7 @@ USES = {
     "modules": ("modules project modules.npz drug.tsv", "sample_factors"),
     "signatures": ("signatures predict knockouts.tsv --model signatures.npz", "predictions"),
     "tumours": ("signatures predict tumours.tsv --model tumours.npz --assay genome", "predictions"),
+    "outcomes": ("modules predict outcomes.npz expression.tsv", "predictions"),
 }
 SMALL = STORED / "format_1/signatures.npz"
 
@@ -26,11 +27,10 @@ def members(path):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-@pytest.mark.parametrize("kind", USES)
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_stored_models_open_and_give_the_same_results(run, monkeypatch, version, kind):
-    monkeypatch.chdir(STORED / f"format_{version}")
-    command, table = USES[kind]
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/*.npz")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_stored_models_open_and_give_the_same_results(run, monkeypatch, path):
+    monkeypatch.chdir(path.parent)
+    command, table = USES[kind := path.stem]
     expected = pd.read_csv(f"{kind}_expected.tsv", sep="\t")
     found = run(*command.split(), "--no-report").table(table)[expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-3, atol=1e-4)
