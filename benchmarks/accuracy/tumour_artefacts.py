@@ -6,6 +6,7 @@ import pandas as pd
 from benchmarks.accuracy.tumour_splits import in_third
 from benchmarks.harness import DATA
 from oncofactor.io.signatures.catalogues import read_catalogue
+from oncofactor.io.variants.mutations import read_calls
 from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.tumours.predict import predict_tumours
 
@@ -129,6 +130,39 @@ def pole(split):
             "flagged POLE": stable["flags"].str.contains("POLE").sum(),
             "sarcomas flagged POLE": f"{sarcomas['flags'].str.contains('POLE').sum()} of {len(sarcomas)}",
         }
+
+
+def given_as_exomes():
+    """Panels and real exomes, with `--assay exome`. Their MAFs lack contexts, so each gets its burden in one spectrum.
+
+    The rows from counts have the true spectra. The panels are those of patients whose mutations had no part in the model.
+    """
+    panels = read_calls(TUMOURS / "panel/msk_impact_2017.maf.gz")
+    tested = pd.read_csv(TUMOURS / "panel/msk_impact_2017_samples.tsv.gz", sep="\t", index_col=0)["mmr_ihc"].dropna()
+    panels = panels[panels["sample"].isin(tested.index)]
+    spectra = read_catalogue(TUMOURS / "panel/msk_impact_2017_sbs96.tsv.gz")
+    usual = spectra.sum() / spectra.sum().sum()
+
+    def row(name, tables, size=None):
+        counts, size = tables["SBS96"], size or len(tables["SBS96"])
+        batches = (tables | {"SBS96": counts[start : start + size]} for start in range(0, len(counts), size))
+        table = pd.concat(predict_tumours(batch, assay="exome").predictions for batch in batches)
+        flagged = table["flags"].str.contains("assay").sum()
+        return {"input": name, "n": len(table), "flagged `assay`": flagged, "MMR": tally(table, "MMRd")}
+
+    def with_counts(calls):
+        calls = calls.assign(sample=calls["sample"].cat.remove_unused_categories())
+        burdens = (calls["kind"] == "substitution").groupby(calls["sample"].astype(str)).sum()
+        counts = np.random.default_rng(0).multinomial(burdens, usual)
+        return {"SBS96": pd.DataFrame(counts, burdens.index, usual.index), "calls": calls}
+
+    spectra = spectra[spectra.index.isin(tested.index)]
+    yield row("MSK-IMPACT, counts, as a cohort", {"SBS96": spectra})
+    yield row("MSK-IMPACT, counts, one at a time", {"SBS96": spectra}, size=1)
+    yield row("MSK-IMPACT, MAF", with_counts(panels))
+    yield row("MSK-IMPACT, MAF without gene names", with_counts(panels.assign(gene="")))
+    for name, file in (("leukaemia", "callers/tcga_laml.maf.gz"), ("lung", "context/TCGA_LUSC_gdc.maf.gz")):
+        yield row(f"{name} exomes, MAF", with_counts(read_calls(DATA / "signatures/variants" / file)))
 
 
 def named(split):

@@ -57,10 +57,11 @@ def command(
     sequenced = read_assays(assays) if assays else None if assay is None else check_assay(assay, TUMOUR_ASSAYS)
     loaded = load_model(model, SignatureModel, TumourModel) if model else None
     check_route(loaded, has_assay=sequenced is not None, plain=options["plain"])
-    has_panel = sequenced is not None and "panel" in ([sequenced] if isinstance(sequenced, str) else set(sequenced))
-    if has_panel:
+    used = set() if sequenced is None else {sequenced} if isinstance(sequenced, str) else set(sequenced)
+    if "panel" in used:
         require_regions(variants["regions"] is not None)
     job.add_inputs(*(files := list_inputs(inputs, variants["samples"])))
-    counts = read_mutations(files, with_calls=has_panel, **variants)
+    with_calls = "panel" in used or ("exome" in used and not isinstance(loaded, SignatureModel))
+    counts = read_mutations(files, with_calls=with_calls, **variants)
     result = predict_tumours(counts, loaded, assay=sequenced, **options)
     job.finish(result.for_report() if job.wants_report and isinstance(result, TumourPrediction) else result)

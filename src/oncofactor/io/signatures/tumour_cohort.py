@@ -18,6 +18,7 @@ from oncofactor.signatures.structure.scars import score_scars
 from oncofactor.signatures.structure.segments import count_segments
 from oncofactor.signatures.tumours import labels
 from oncofactor.signatures.tumours.cohort import TumourCohort, join_labels
+from oncofactor.signatures.tumours.footprint import learn_panel_genes
 from oncofactor.signatures.tumours.panels import tally_calls
 from oncofactor.signatures.variants.regions import region_size
 from oncofactor.tables.columns import require_column
@@ -57,6 +58,7 @@ _MORE = {
     "breast_sv48": "sv/breast560_sv48.tsv.gz",
     "panel_labels": "panel/msk_impact_2017_samples.tsv.gz",
     "panel": "panel/msk_impact_2017.maf.gz",
+    "panel_genes": "panel/panel_genes.tsv.gz",
     "IMPACT341": "panel/IMPACT341_GRCh37.bed.gz",
     "IMPACT410": "panel/IMPACT410_GRCh37.bed.gz",
 }
@@ -98,7 +100,7 @@ def read_tumour_cohort(folder: PathLike) -> TumourCohort:
         cohort = _read_core(files)
         if "tcga" in files:
             cohort = _add_cohorts(cohort, files)
-            return replace(cohort, structure=_read_structure(files), panels=_read_panels(files))
+            return _add_panels(replace(cohort, structure=_read_structure(files)), files)
     log.warning(
         "There is no folder tumours beside signatures, so the model will not use copy number or rearrangements."
     )
@@ -176,12 +178,15 @@ def _read_structure(files: dict[str, Path]) -> dict[str, pd.DataFrame]:
     }
 
 
-def _read_panels(files: dict[str, Path]) -> pd.DataFrame:
+def _add_panels(cohort: TumourCohort, files: dict[str, Path]) -> TumourCohort:
     words = ["patient", "cancer_type", "panel", "msisensor_source", "mmr_ihc"]
     samples = labels.label_panels(_labels(files["panel_labels"], words, ["msisensor"]))
     sizes = {name: region_size(read_regions(files[name])) / 1e6 for name in samples["panel"].unique()}
-    return tally_calls(read_calls(files["panel"])).join(
-        samples.assign(megabases=samples["panel"].map(sizes)), how="inner"
+    calls = read_calls(files["panel"])
+    return replace(
+        cohort,
+        panels=tally_calls(calls).join(samples.assign(megabases=samples["panel"].map(sizes)), how="inner"),
+        panel_genes=learn_panel_genes(calls[calls["sample"].isin(samples.index)], read_table(files["panel_genes"])),
     )
 
 

@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from oncofactor.arrays import Floats
+from oncofactor.arrays import Flags, Floats
 from oncofactor.runtime.runner import run_parallel
 from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.tumours.artefacts import (
     INDELS_ALONE,
     READINGS,
+    WHOLE,
     Screening,
     can_be_screened,
     screen_tumours,
 )
-from oncofactor.signatures.tumours.evidence import PATHWAYS, count_indels
+from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
 from oncofactor.signatures.tumours.inputs import Samples
 from oncofactor.signatures.tumours.model import STATUSES, TumourModel
@@ -47,10 +48,10 @@ def _call(model: TumourModel, samples: Samples, fewest: int) -> tuple[Floats, pd
     tumours = samples.tumours
     exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
     screening = _screen(model, samples)
-    weighed, cosines = weigh_catalogues(model, tumours, screening.readings, exposures)
+    weighed, cosines = _weigh(model, tumours, screening, exposures)
     case = Case(samples, screening, screening.left(tumours), cosines, fewest)
     mmr = judge_mismatch_repair(model, case, weighed["MMRd"])
-    hr = judge_recombination(model, case, weighed["HRd"], mmr.states == DEFICIENT)
+    hr = judge_recombination(model, case, weighed["HRd"], mmr.states == DEFICIENT, _cleared_as_exomes(model, case))
     verdicts = dict(zip(STATUSES, (mmr, hr), strict=True))
     grounds = {status: _grounds(status, case, weighed[status], verdicts[status]) for status in STATUSES}
     said = zip(
@@ -87,11 +88,42 @@ def _screen(model: TumourModel, samples: Samples) -> Screening:
     readings, flags = screen_tumours(model.screen, samples.tumours)
     if INDELS_ALONE in model.readings:
         readings[samples.indels_alone()] = INDELS_ALONE
-    flags["assay"] = np.where(samples.assays == "panel", samples.off_target, flags["assay"])
+    flags["assay"] = samples.off_target | (flags["assay"] & (samples.assays != "panel"))
     by_kind = ~can_be_screened(samples.tumours)
     flags["temozolomide"] |= by_kind & looks_like_temozolomide(samples.panels)
     flags["POLE"] |= ~samples.tumours.counts.any(axis=1) & looks_like_pole_panel(samples.panels)
     return Screening(readings, flags)
+
+
+def _weigh(
+    model: TumourModel, tumours: Tumours, screening: Screening, exposures: Floats
+) -> tuple[dict[str, Weighed], Floats]:
+    """As `weigh_catalogues`. An artefact that is only suspected must not leave an MMR-deficient tumour undecided.
+
+    Such a tumour is read whole after all, and its reading in `screening` is changed.
+    """
+    (readings, flags), rule = screening, model.rules["MMRd"]
+    weighed, cosines = weigh_catalogues(model, tumours, readings, exposures, flags["POLE"])
+    p = expit(weighed["MMRd"].log_odds())
+    suspected = ~np.isin(readings, [WHOLE, INDELS_ALONE]) & ~np.any(list(flags.values()), axis=0)
+    rows = np.flatnonzero(suspected & (p >= rule.proficient) & (p < rule.deficient))
+    whole, fits = weigh_catalogues(model, tumours.take(rows), np.full(len(rows), WHOLE), exposures[rows])
+    found = expit(whole["MMRd"].log_odds()) >= rule.deficient
+    readings[rows[found]], cosines[rows[found]] = WHOLE, fits[found]
+    for status in STATUSES:
+        weighed[status].adopt(rows[found], whole[status], found)
+    return weighed, cosines
+
+
+def _cleared_as_exomes(model: TumourModel, case: Case) -> Flags:
+    """(n,) the genomes that may be exomes, and would be HR-proficient as such. A very quiet genome is one of them."""
+    rows = case.screening.flags["assay"] & (case.samples.assays == "genome")
+    if rows.any():
+        some = case.samples.take(rows)
+        tumours = Tumours.of(some.tumours.counts, some.tumours.indels, ~some.tumours.exome)
+        _, calls, _ = _call(model, some._replace(assays=np.full(rows.sum(), "exome"), tumours=tumours), case.fewest)
+        rows[rows.copy()] = calls["status_HRd"] == PROFICIENT
+    return rows
 
 
 def _grounds(status: str, case: Case, weighed: Weighed, verdict: Verdict) -> dict[str, np.ndarray]:

@@ -27,6 +27,7 @@ class TumourCohort:
         credits: Where they are from.
         structure: Under ``scars``, ``CN48`` and ``SV32``, rows for some of the tumours. A tumour may have several.
         panels: Other tumours, by the kinds of mutation on a panel, with ``megabases``, ``tissue`` and ``MMRd``.
+        panel_genes: As `TumourModel.panel_genes`.
     """
 
     counts: pd.DataFrame
@@ -38,6 +39,7 @@ class TumourCohort:
     panels: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=[*KINDS, "megabases", "tissue", "MMRd"], dtype=float)
     )
+    panel_genes: pd.DataFrame | None = None
 
     def tumours(self) -> Tumours:
         """The counts as arrays."""

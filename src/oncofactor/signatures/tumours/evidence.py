@@ -4,6 +4,7 @@ Training and prediction share these functions. No sum goes through BLAS, so a tu
 """
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -152,6 +153,7 @@ def indel_terms(tumours: Tumours, status: str, log_odds: Floats) -> Floats:
     return np.column_stack([odds, odds * trust, count, log_odds * trust])
 
 
+@cache
 def substitution_channels(pattern: str) -> Floats:
     """(96,) 1 for the channels that match, else 0."""
     return np.asarray(pd.Index(SBS96).str.fullmatch(pattern), dtype=np.float64)

@@ -20,8 +20,6 @@ log = logger(__name__)
 TUMOUR_ASSAYS = (*ASSAYS, "panel")
 Tables = Mapping[str, pd.DataFrame]
 
-# Few cohorts of genomes have a median outside the first two numbers of substitutions, or of exomes outside the others.
-_USUAL_MEDIANS = {"genome": (400, np.inf), "exome": (8, 2500)}
 _LARGEST_PANEL = 20
 
 
@@ -30,7 +28,7 @@ class Samples(NamedTuple):
 
     Attributes:
         assays: How the small variants were found; empty for a tumour with none.
-        off_target: The panels whose mutations nearly all lay outside the regions.
+        off_target: The panels whose mutations nearly all lay outside the regions, and the others that seem panels.
     """
 
     assays: np.ndarray
@@ -52,7 +50,8 @@ class Samples(NamedTuple):
 def gather_samples(tables: Tables, assay: "Assay | None") -> tuple[pd.Index, Samples]:
     """The names of the tumours and their evidence, from tables as `read_mutations` gives them."""
     checked = _checked(tables)
-    called = tally_calls(tables["calls"]) if "calls" in tables else None
+    calls = tables.get("calls")
+    called = None if calls is None else _count_by_sample(calls)
     names, sequenced = _names(checked, called)
     assays = _assays(assay, sequenced).reindex(names, fill_value="").to_numpy(object)
     on_panel, megabases = assays == "panel", _panel_size(tables) if (assays == "panel").any() else np.nan
@@ -63,19 +62,24 @@ def gather_samples(tables: Tables, assay: "Assay | None") -> tuple[pd.Index, Sam
     tumours.coverage[on_panel] = megabases * SHARE_PER_MEGABASE
     kinds, known = tally_catalogues(counts, indels), _has(checked.get("ID83"), names)
     off_target = np.zeros(len(names), dtype=bool)
-    if called is not None:
-        _require_context(names[_has(called, names) & ~on_panel & ~_has(checked.get("SBS96"), names)])
-        rows = _has(called, names) & on_panel
-        kinds[rows], known = called.loc[names[rows]], known | rows
-        off_target[rows] = _off_target(tables["calls"], names[rows])
+    if calls is not None and called is not None:
+        _require_context(names[_has(called[called > 0], names) & ~on_panel & ~_has(checked.get("SBS96"), names)])
+        if (rows := _has(called, names) & on_panel).any():
+            kinds[rows], known = tally_calls(calls).loc[names[rows]], known | rows
+            off_target[rows] = _off_target(calls, names[rows])
     if unused := int((_has(checked.get("SV32"), names) & tumours.exome).sum()):
         log.warning("The structural variants of %d exomes or panels are not used: they need a whole genome.", unused)
-    _check_burdens(assays, counts.sum(axis=1))
     structure = Structure(
         {kind: _rows(checked.get(kind), names, len(columns), np.nan) for kind, columns in COLUMNS.items()}
     )
     panels = Panels(kinds, np.where(on_panel & known, megabases, np.nan))
     return names, Samples(assays, tumours, panels, structure, off_target)
+
+
+def _count_by_sample(calls: pd.DataFrame) -> pd.Series:
+    """With zeros for the samples that have no mutation."""
+    samples = calls["sample"].astype("category").cat
+    return pd.Series(np.bincount(samples.codes, minlength=len(samples.categories)), samples.categories)
 
 
 def _checked(tables: Tables) -> dict[str, pd.DataFrame]:
@@ -95,7 +99,7 @@ def _checked(tables: Tables) -> dict[str, pd.DataFrame]:
     return checked
 
 
-def _names(checked: Tables, called: pd.DataFrame | None) -> tuple[pd.Index, pd.Index]:
+def _names(checked: Tables, called: pd.Series | None) -> tuple[pd.Index, pd.Index]:
     """All the tumours to score, and those of them with small variants."""
     substituted = _union(checked.get("SBS96"), called)
     structured, with_indels = _union(*map(checked.get, COLUMNS)), _union(checked.get("ID83"))
@@ -129,12 +133,12 @@ def _note_indels(small: pd.Index, with_indels: pd.Index, names: pd.Index) -> Non
         log.info("%d samples have no indel calls, and are scored without.", len(small) - shared)
 
 
-def _union(*tables: pd.DataFrame | pd.Index | None) -> pd.Index:
+def _union(*tables: pd.DataFrame | pd.Series | pd.Index | None) -> pd.Index:
     indexes = [getattr(table, "index", table) for table in tables if table is not None and len(table)]
     return indexes[0].append(indexes[1:]).unique() if indexes else pd.Index([])
 
 
-def _has(table: pd.DataFrame | None, names: pd.Index) -> Flags:
+def _has(table: pd.DataFrame | pd.Series | None, names: pd.Index) -> Flags:
     return names.isin([] if table is None else table.index)
 
 
@@ -194,13 +198,3 @@ def _off_target(calls: pd.DataFrame, names: pd.Index) -> Flags:
     if lost >= max(5, 0.25 * total):
         log.warning(words)
     return (outside >= 10) & (inside <= 2)
-
-
-def _check_burdens(assays: np.ndarray, totals: Floats) -> None:
-    """Warn of a cohort whose numbers of substitutions suggest another assay."""
-    for name, (least, most) in _USUAL_MEDIANS.items():
-        rows = (assays == name) & (totals > 0)
-        if rows.sum() >= 10 and not least <= (median := np.median(totals[rows])) <= most:
-            log.warning(
-                "A median of %d substitutions is unusual for tumour %ss. Check %s.", median, name, option("--assay")
-            )

@@ -32,6 +32,7 @@ class Rule:
         fewest: The fewest substitutions for any call, in an exome and in a genome.
         in_pole: The deletions at repeats, for each substitution, that a POLE tumour needs to be called deficient.
             With 0, indels count only through the probability.
+        pole_burden: The share of its weight that a high burden keeps in a POLE tumour, which has one anyway.
     """
 
     deficient: float
@@ -40,6 +41,7 @@ class Rule:
     few: int
     fewest: tuple[int, int]
     in_pole: float = 0.0
+    pole_burden: float = 1.0
 
 
 _FORMAT_1_RULES = {
@@ -82,6 +84,9 @@ class TumourModel:
         Of the terms that give MMR status on a gene panel.
     structure_weights : dict of Series
         Of the terms that ``scars``, ``CN48`` and ``SV32`` add to the log odds of HR deficiency.
+    panel_genes : DataFrame or None
+        The genes that panels read, with the ``chromosome``, ``start`` and ``end`` in GRCh37 of their known mutations.
+        With none, a panel that is given as an exome is taken for one.
     """
 
     signatures: pd.DataFrame
@@ -97,6 +102,7 @@ class TumourModel:
     readings: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
     panel_weights: "pd.Series | None" = None
     structure_weights: "dict[str, pd.Series]" = field(default_factory=dict)
+    panel_genes: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         for spectra in (self.signatures, self.references):

@@ -19,6 +19,7 @@ from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, Prediction, 
 from oncofactor.signatures.tumours.calls import call_statuses
 from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.fitting import exposure_intervals
+from oncofactor.signatures.tumours.footprint import hidden_panels
 from oncofactor.signatures.tumours.inputs import Tables, gather_samples
 from oncofactor.signatures.tumours.model import TumourModel, builtin_model
 from oncofactor.signatures.tumours.result import TumourPrediction
@@ -45,12 +46,14 @@ def predict_tumours(
 ) -> TumourPrediction | Prediction:
     """Call repair deficiencies. A sample gets the same answer alone as in any batch.
 
+    The one exception: exomes whose genes are unknown get the ``assay`` flag if their cohort has a panel's burdens.
+
     Parameters
     ----------
     counts : DataFrame or dict of DataFrame
         Samples by channels, or tables by kind, as `oncofactor.io.read_mutations` gives them. The built-in model uses
         whichever of ``SBS96``, ``ID83``, ``CN48``, ``scars`` and ``SV32`` a tumour has. For a panel, read the files
-        with `regions` and ``with_calls=True``.
+        with `regions` and ``with_calls=True``. For exomes, ``with_calls=True`` lets it see that one is really a panel.
     model : SignatureModel or TumourModel, optional
         By default the built-in model of MMR and HR status. A model from `train_signatures` is fitted together with the
         built-in tumour backgrounds if there is an `assay`, and otherwise goes to `predict_samples`.
@@ -96,7 +99,9 @@ def predict_tumours(
         score = partial(transfer_model, model, builtin_model(), tumours, control)
     else:
         model = model or builtin_model()
-        names, samples = gather_samples(_tables_for(model, counts, indels), assay)
+        tables = _tables_for(model, counts, indels)
+        names, samples = gather_samples(tables, assay)
+        samples.off_target[hidden_panels(model.panel_genes, tables.get("calls"), names, samples)] = True
         assays, tumours, score = samples.assays, samples.tumours, partial(call_statuses, model, samples)
         if model.panel_weights is None and (assays == "panel").any():
             raise InputError(

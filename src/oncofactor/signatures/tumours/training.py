@@ -22,7 +22,7 @@ from oncofactor.signatures.tumours.weights import learn_panels, learn_readings, 
 from oncofactor.solvers.supervised.fit import shares
 
 RULES = {
-    "MMRd": Rule(0.5, 0.35, doubt=(0.65, 0.8), few=100, fewest=(5, 50), in_pole=0.005),
+    "MMRd": Rule(0.5, 0.35, doubt=(0.65, 0.8), few=100, fewest=(5, 50), in_pole=0.004, pole_burden=0.5),
     "HRd": Rule(0.65, 0.35, doubt=(0.05, 0.35), few=500, fewest=(80, 80)),
 }
 
@@ -105,9 +105,10 @@ def build_tumour_model(
         model = _learn_small_variants(sequenced, learn_signatures(core, n_restarts, seed), rng)
         panel_weights = learn_panels(sequenced, rng)
         structure_weights = learn_structure(cohort.with_structure(), model)
-    return TumourTraining(
-        replace(model, panel_weights=panel_weights, structure_weights=structure_weights), cohort.samples
+    model = replace(
+        model, panel_weights=panel_weights, structure_weights=structure_weights, panel_genes=cohort.panel_genes
     )
+    return TumourTraining(model, cohort.samples)
 
 
 def _learn_small_variants(

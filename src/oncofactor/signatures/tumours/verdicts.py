@@ -35,6 +35,7 @@ from oncofactor.signatures.tumours.weighing import (
 MIN_COSINE = 0.85
 
 _TOO_FEW, _NONE = "too few mutations", "no mutations"
+_OTHER_ASSAY = "the mutations do not suit the assay or regions given"
 _FEWEST_INDELS_ALONE = 50
 _FEWEST_BESIDE_STRUCTURE = 5
 # Beside an artefact that can mimic a deficiency, that call needs this probability.
@@ -90,7 +91,7 @@ def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> V
     """MMR status. For a panel whose indels are known, `weighed` gets the panel's evidence instead."""
     rule, flags, tumours = model.rules["MMRd"], case.screening.flags, case.samples.tumours
     weighed.forget(case.samples.assays == "")
-    against = _against_catalogues(rule, case, weighed)
+    against = _against_catalogues("MMRd", rule, case, weighed)
     against.deficient["inherited variants can mimic it"] = flags["germline"] & (
         expit(weighed.log_odds()) < _SURE["MMRd"]
     )
@@ -113,10 +114,14 @@ def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> V
     return _decide(rule, weighed, against._replace(proficient=treated | against.proficient))
 
 
-def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstable: Flags) -> Verdict:
-    """HR status. `weighed` gains copy number and rearrangements, which can answer where small variants cannot."""
+def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstable: Flags, cleared: Flags) -> Verdict:
+    """HR status. `weighed` gains copy number and rearrangements, which can answer where small variants cannot.
+
+    `cleared` marks the genomes that may be exomes, and would be proficient as such too.
+    """
     rule, samples, flags = model.rules["HRd"], case.samples, case.screening.flags
-    against = _against_catalogues(rule, case, weighed)
+    against = _against_catalogues("HRd", rule, case, weighed)
+    against.either[_OTHER_ASSAY] = flags["assay"] & ~(cleared & (expit(weighed.log_odds()) < rule.proficient))
     against.either.update({"MMR deficiency hides its marks": unstable, "POLE mutations hide its marks": flags["POLE"]})
     against.proficient["too few mutations besides C>T to rule it out"] = _hidden_by_c_to_t(model, case, weighed)
     raised = (case.screening.readings != WHOLE) & (expit(weighed.log_odds()) >= rule.doubt[0])
@@ -138,19 +143,21 @@ def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstab
     return _decide(rule, weighed, against._replace(either=lacking | against.either).lifted(telling))
 
 
-def _against_catalogues(rule: Rule, case: Case, weighed: Weighed) -> _Against:
+def _against_catalogues(status: str, rule: Rule, case: Case, weighed: Weighed) -> _Against:
     """What holds for either status when it is called from SBS96 and ID83 counts."""
     samples, flags, alone = case.samples, case.screening.flags, case.screening.readings == INDELS_ALONE
     unfit = unfit_for_calls(case.read, np.maximum(rule.fewest, case.fewest), case.cosines)
     either = {
         "no small variants were given": samples.assays == "",
-        "the mutations do not suit the assay or regions given": flags["assay"],
+        _OTHER_ASSAY: flags["assay"],
         "too few indels, and no substitutions": alone & (samples.tumours.indels.sum(axis=1) < _FEWEST_INDELS_ALONE),
         **{why: rows & ~alone for why, rows in unfit.items()},
     }
     doubt = np.where(case.read.counts.sum(axis=1) < rule.few, *rule.doubt)
+    # Inherited variants only add to the burden, so they hide nothing in one that is still too low for a deficiency.
+    roomy = samples.tumours.counts.sum(axis=1) >= PATHWAYS[status].burdens[0] * samples.tumours.coverage
     proficient = {
-        "inherited variants could hide it": flags["germline"],
+        "inherited variants could hide it": flags["germline"] & roomy,
         "too few mutations to rule it out": weighed.figures["p_usual_burden"] >= doubt,
     }
     return _Against(either, proficient, {})
@@ -187,12 +194,16 @@ def _unsure_panels(case: Case, weighed: Weighed) -> Flags:
 
 
 def _hidden_by_c_to_t(model: TumourModel, case: Case, weighed: Weighed) -> Flags:
-    """(n,) the small tumours that seem HR-proficient only while C>T counts. The screen cannot see so little damage."""
+    """(n,) the small tumours that seem HR-proficient only while C>T counts.
+
+    In an exome the screen cannot see so little damage. A genome so quiet has none, but may be an exome after all.
+    """
     rule, totals = model.rules["HRd"], case.read.counts.sum(axis=1)
     rows = (totals >= min(rule.fewest)) & (totals < rule.few) & (weighed.figures["p_usual_burden"] < rule.doubt[0])
     rows &= (case.screening.readings == WHOLE) & (WITHOUT_C_TO_T in model.readings)
+    limits = np.where(case.read.exome[rows], 1.5 * rule.doubt[0], rule.doubt[1])
     second, _ = weigh_catalogues(model, case.read.take(rows), np.full(rows.sum(), WITHOUT_C_TO_T))
-    rows[rows.copy()] = second["HRd"].figures["p_usual_burden"] >= 1.5 * rule.doubt[0]
+    rows[rows.copy()] = second["HRd"].figures["p_usual_burden"] >= limits
     return rows
 
 

@@ -60,6 +60,12 @@ class Weighed:
         for column in self.figures.values():
             column[rows] = np.nan
 
+    def adopt(self, rows: np.ndarray, other: "Weighed", chosen: Flags) -> None:
+        """Give some tumours the evidence of those `chosen` in another."""
+        for own, given in ((self.parts, other.parts), (self.support, other.support), (self.figures, other.figures)):
+            for name, column in own.items():
+                column[rows] = given[name][chosen]
+
     def set_small(self, rows: Flags, *log_odds: Floats | float) -> None:
         """Give some tumours their `SMALL_PARTS`."""
         for part, values in zip(SMALL_PARTS, log_odds, strict=True):
@@ -80,7 +86,11 @@ def see(
 
 
 def weigh_catalogues(
-    model: TumourModel, tumours: Tumours, readings: np.ndarray, exposures: Floats | None = None
+    model: TumourModel,
+    tumours: Tumours,
+    readings: np.ndarray,
+    exposures: Floats | None = None,
+    pole: Flags | bool = False,
 ) -> tuple[dict[str, Weighed], Floats]:
     """The evidence of SBS96 and ID83 counts on each status, and (n,) how well the signatures fit what was read."""
     weighed, cosines = {status: Weighed(status, len(readings)) for status in STATUSES}, np.ones(len(readings))
@@ -90,11 +100,15 @@ def weigh_catalogues(
         seen = see(reading, tumours.take(rows), *spectra, None if exposures is None else exposures[rows])
         cosines[rows] = fit_cosines(seen.tumours.counts, seen.tumours.exome, seen.signatures, seen.exposures)
         for status, found in weighed.items():
-            _weigh_seen(model, reading, status, seen, found, rows)
+            credit = np.where(pole & rows, model.rules[status].pole_burden, 1)[rows]
+            _weigh_seen(model, reading, status, seen, credit, found, rows)
     return weighed, cosines
 
 
-def _weigh_seen(model: TumourModel, reading: str, status: str, seen: Seen, found: Weighed, rows: Flags) -> None:
+def _weigh_seen(
+    model: TumourModel, reading: str, status: str, seen: Seen, credit: Floats, found: Weighed, rows: Flags
+) -> None:
+    """`credit` is the share of its weight that a high burden keeps."""
     tables = (model.weights, model.indel_weights) if reading == WHOLE else model.readings[reading]
     weights, indel_weights, baseline = (table[status].to_numpy() for table in (*tables, model.count_weights))
     alike = evidence.resemblance(seen.likelihoods, model.reference_labels, status)
@@ -103,6 +117,7 @@ def _weigh_seen(model: TumourModel, reading: str, status: str, seen: Seen, found
     spectrum = weights[0] + (terms * weights[1 : -len(BURDEN_TERMS)]).sum(axis=1)
     counted = evidence.burden_terms(seen.tumours, status)
     burden = (counted * weights[-len(BURDEN_TERMS) :]).sum(axis=1)
+    burden = np.minimum(burden, credit * burden)
     unhindered = spectrum + np.maximum(burden, 0)
     indels, indels_unhindered = (
         evidence.indel_terms(seen.tumours, status, odds) * indel_weights for odds in (spectrum + burden, unhindered)
