@@ -68,13 +68,10 @@ def artefacts(split):
         name, counts = added(exomes, source, number, "exome")
         yield row(name, "MMRd", "MMRd", counts, "exome")
     yield row("exome given as a genome", "MMRd", "MMRd", exomes, "genome")
-    yield row(
-        "1.2 Mb of an exome given as an exome",
-        "MMRd",
-        "MMRd",
-        exomes * 0 + rng.binomial(exomes.astype(int), 0.031),
-        "exome",
-    )
+    panels = exomes * 0 + rng.binomial(exomes.astype(int), 0.031)
+    yield row("1.2 Mb of an exome given as an exome, in a cohort", "MMRd", "MMRd", panels, "exome")
+    unstable = panels[samples["MMRd"][panels.index] == 1]
+    yield row("the same, with no stable tumour beside it", "MMRd", "MMRd", unstable, "exome")
     yield row("genome", "HRd", "brca", genomes, "genome")
     fixed = read_catalogue(TUMOURS / "artefacts/brca_null_with_ffpe_sbs96.tsv.gz").rename(
         lambda name: name.split("::")[1]
@@ -133,9 +130,9 @@ def pole(split):
 
 
 def given_as_exomes():
-    """Panels and real exomes, with `--assay exome`. Their MAFs lack contexts, so each gets its burden in one spectrum.
+    """Real exomes, and panels that had no part in the model, with `--assay exome`.
 
-    The rows from counts have the true spectra. The panels are those of patients whose mutations had no part in the model.
+    Most of these MAFs lack contexts, so each tumour's substitutions are drawn from one spectrum.
     """
     panels = read_calls(TUMOURS / "panel/msk_impact_2017.maf.gz")
     tested = pd.read_csv(TUMOURS / "panel/msk_impact_2017_samples.tsv.gz", sep="\t", index_col=0)["mmr_ihc"].dropna()

@@ -128,3 +128,19 @@ def test_predicting_does_not_import_the_optimisers():
     names = "o.signatures.predict_tumours, o.signatures.assign_signatures, o.report.tumour_report"
     code = f"import sys, oncofactor as o; {names}; assert 'scipy.optimize' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_one_panel_given_as_an_exome_is_flagged(run, tmp_path):
+    genes = ["TP53", "KRAS", "APC", "PIK3CA", "SMAD4", "ARID1A", "BRAF", "PTEN"]
+    maf = {
+        "Tumor_Sample_Barcode": "T1",
+        "Hugo_Symbol": genes,
+        "Chromosome": "1",
+        "Start_Position": range(100, 900, 100),
+        "Reference_Allele": "C",
+        "Tumor_Seq_Allele2": "T",
+        "CONTEXT": "AAAAACGAAAA",
+    }
+    write_table(pd.DataFrame(maf), tmp_path / "panel.maf")
+    table = run("signatures", "predict", tmp_path / "panel.maf", "--assay", "exome", "--no-report").table("predictions")
+    assert table[["status_MMRd", "flags"]].to_numpy().tolist() == [["no-call", "assay"]]

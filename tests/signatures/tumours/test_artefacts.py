@@ -71,3 +71,10 @@ def test_a_pole_tumour_needs_indels_to_be_mmr_deficient():
     found = calls(table(alone=both, slipped=both), "exome", indels=indels(slipped={"1:Del:T:5": 400}))
     assert found["flags"].tolist() == ["POLE"] * 2
     assert found["status_MMRd"].tolist() == ["no-call", "deficient"]
+
+
+def test_inherited_variants_hide_nothing_in_a_genome_too_quiet_for_a_deficiency():
+    mixture = 0.3 * typical("Breast", HRd=0, MMRd=0) + 0.7 * source("Germline-1")
+    found = calls(table(quiet=3000 * mixture, usual=30_000 * mixture))
+    assert found["flags"].tolist() == ["germline"] * 2
+    assert found["status_HRd"].tolist() == found["status_MMRd"].tolist() == ["proficient", "no-call"]

@@ -1,0 +1,52 @@
+"""A panel that is given as an exome."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from oncofactor.signatures.tumours.model import builtin_model
+from tests.tumour_examples import calls, typical
+
+
+def tumours(**shares):
+    """Stable exomes of 20 substitutions, with some share of them in the genes of panels."""
+    rng, known = np.random.default_rng(0), builtin_model().panel_genes.query("end > 0")
+    parts = []
+    for name, share in shares.items():
+        inside = known.sample(round(20 * share), random_state=rng)
+        part = pd.DataFrame({"gene": inside.index, "chromosome": inside["chromosome"], "position": inside["start"]})
+        part = (
+            part.reset_index(drop=True).reindex(range(20)).fillna({"gene": "OTHER", "chromosome": "1", "position": 9})
+        )
+        parts.append(part.assign(sample=name))
+    return {"SBS96": counts(20, list(shares)), "calls": pd.concat(parts, ignore_index=True)}
+
+
+def counts(number, names):
+    spectrum = typical("ColoRect", "exome", MMRd=0)
+    drawn = np.random.default_rng(0).multinomial(number, spectrum / spectrum.sum(), len(names))
+    return pd.DataFrame(drawn, names, spectrum.index)
+
+
+@pytest.mark.parametrize("lost", [{}, {"gene": ""}, {"position": 9}])
+def test_names_or_positions_tell_a_panel(lost):
+    tables = tumours(panel=0.9, exome=0.2)
+    found = calls(tables | {"calls": tables["calls"].assign(**lost)}, "exome")
+    assert found["flags"].tolist() == ["assay", ""]
+    assert found["status_MMRd"].tolist() == ["no-call", "proficient"]
+
+
+def test_a_cohort_with_a_panels_burdens_gets_no_call_but_for_known_exomes():
+    exome, quiet = tumours(exome=0.1), counts(6, [f"T{number}" for number in range(12)])
+    found = calls(exome | {"SBS96": pd.concat([exome["SBS96"], quiet])}, "exome")
+    assert found["flags"].tolist() == [""] + ["assay"] * 12
+    assert set(found["status_MMRd"][1:]) == {"no-call"}
+    pd.testing.assert_frame_equal(found[:1], calls(exome, "exome"))
+    assert set(calls(counts(15, quiet.index), "exome")["flags"]) == {""}
+
+
+def test_a_model_without_the_genes_takes_the_assay_as_given():
+    found = calls(tumours(panel=1), "exome", model=replace(builtin_model(), panel_genes=None))
+    assert found["status_MMRd"].item() == "proficient"
