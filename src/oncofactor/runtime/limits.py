@@ -1,5 +1,6 @@
 """Estimates before long work, and refusal of work that cannot fit in memory."""
 
+import ctypes
 import functools
 import os
 import re
@@ -32,6 +33,17 @@ def memory_limit() -> int:
                 with suppress(OSError, ValueError):
                     limits.append(int(Path(pattern.format(folder)).read_text()))
     return min(limit for limit in limits if limit > 0)
+
+
+def memory_in_use() -> int:
+    """Bytes that this process holds now."""
+    return int(psutil.Process().memory_info().rss)
+
+
+def release_memory() -> None:
+    """Hand freed memory back to the system. GNU's allocator would keep hundreds of MB of it after a large step."""
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def plan(label: str, *, seconds: float = 0.0, memory: float = 0.0) -> None:

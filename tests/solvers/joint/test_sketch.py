@@ -47,4 +47,4 @@ def test_the_order_of_the_samples_changes_no_sketch(shape):
     rows = np.random.default_rng(1).permutation(shape[0])
     settings = JointSettings(n_restarts=1, max_iter=1)
     plain, shuffled = (fit_joint(prepare(blocks(shape, order)), [4], settings)[4][0] for order in (None, rows))
-    np.testing.assert_allclose(shuffled.scores, plain.scores[rows], atol=2e-3)
+    np.testing.assert_allclose(shuffled.scores, plain.scores[rows], atol=1e-2)

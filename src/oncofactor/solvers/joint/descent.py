@@ -55,10 +55,10 @@ class Iterate(NamedTuple):
     loadings: Floats
 
 
-def pose(data: MaskedData) -> Problem:
-    """Arrange `data` for any number of starts."""
+def pose(data: MaskedData, *, sketched: bool = True) -> Problem:
+    """Arrange `data` for any number of starts, which begin on a sketch if they may be `sketched`."""
     order = order_lines(data, transposed=False)
-    return Problem(data, *_sides(data), np.argsort(order), find_long_side(data, order))
+    return Problem(data, *_sides(data), np.argsort(order), find_long_side(data, order) if sketched else None)
 
 
 def descend_from_sketch(problem: Problem, start: Start) -> Iterator[Iterate]:
@@ -120,17 +120,14 @@ def descend(problem: Problem, start: Start, factors: tuple[Singles, Singles] | N
         last = float(objective)
 
 
-def relax(problem: Problem, scores: Floats, loadings: Floats, ridge: float) -> tuple[Floats, Floats]:
-    """Fit the loadings to fixed, balanced scores with a plain `ridge`, and then the scores to them."""
-    k = scores.shape[1]
-    scores, loadings = padded(scores), padded(loadings)
+def relax(problem: Problem, scores: Singles, loadings: Singles, k: int, ridge: float) -> None:
+    """In place, fit the padded loadings to fixed, balanced scores with a plain `ridge`, and then the scores to them."""
     partners = problem.features.partners(scores, k)
     for _ in range(2):
         problem.features.update(loadings, partners, ridge * np.eye(k), _RELAXING_SWEEPS)
     squares = [np.diagonal(_gram(factor, k)) + _SMALLEST_SQUARE for factor in (scores, loadings)]
     penalty = ridge * np.diag(np.sqrt(squares[1] / squares[0]))
     problem.samples.update(scores, problem.samples.partners(loadings, k), penalty, _RELAXING_SWEEPS)
-    return scores[:, :k], loadings[:, :k]
 
 
 def _sides(data: MaskedData) -> tuple[Side, Side]:

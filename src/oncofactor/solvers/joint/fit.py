@@ -6,18 +6,19 @@ W is called the scores and H the loadings.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from oncofactor.arrays import Floats
+from oncofactor.arrays import Doubles, Floats, Singles
 from oncofactor.errors import InputError
-from oncofactor.runtime.limits import plan
-from oncofactor.runtime.runner import run_fits, single_threaded_blas, spawn_seeds
+from oncofactor.runtime.limits import memory_in_use, plan
+from oncofactor.runtime.runner import available_threads, single_threaded_blas, spawn_seeds, stream_fits
 from oncofactor.solvers.joint.descent import (
     RIDGE_WARM_UP,
     Iterate,
@@ -30,7 +31,7 @@ from oncofactor.solvers.joint.descent import (
 )
 from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.joint.multiplicative import multiplicative_updates
-from oncofactor.solvers.joint.products import padded
+from oncofactor.solvers.joint.products import padded_width, zeros
 from oncofactor.solvers.joint.sides import build_side
 
 ITERATIONS = {"hals": 1000, "mu": 2000}
@@ -45,6 +46,8 @@ _RELAXED_RIDGE = 1 / 3
 _SHORTEST, _RESOLUTION = 1e-5, 2e-7
 # A component smaller than this share of the ridge is on its way to zero.
 _NEGLIGIBLE = 0.02
+_LINES_AT_ONCE = 8192
+_LARGE_FACTORS = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -109,20 +112,41 @@ def fit_joint(
 ) -> dict[int, list[JointFit]]:
     """Fit each of `ranks` from `settings.n_restarts` random starts, and give each rank's fits in order of start."""
     settings = settings or JointSettings()
+    fits = sorted(stream_joint(data, ranks, settings, seed), key=lambda numbered: numbered[0])
+    return {int(k): [fit for _, fit in fits if len(fit.loadings) == k] for k in ranks}
+
+
+def stream_joint(
+    data: MaskedData, ranks: Sequence[int], settings: JointSettings, seed: int | None
+) -> Iterator[tuple[int, JointFit]]:
+    """The fits of `fit_joint` as they finish, each with a number that rises with its start. None is kept."""
     if not data.n_measured:
         raise InputError("The blocks have no measured value.")
     for k in ranks:
         if not isinstance(k, Integral) or k < 1:
             raise InputError(f"The number of components is {k!r}. Give a whole number, 1 or more.")
-    _plan(data, ranks, settings)
+    plan("Joint NMF", seconds=_seconds(data, ranks, settings), memory=_memory(data, ranks, settings))
     problem = pose(data)
     seeds = spawn_seeds(seed, settings.n_restarts)
     ridges = {int(k): _ridge(problem, settings, int(k)) for k in ranks}
     overlap = settings.overlap if settings.solver == "hals" else 0.0
     # The slowest go first, so that no thread is left alone with one at the end.
     starts = [Start(k, seed, ridges[k], overlap) for k in sorted(ridges, reverse=True) for seed in seeds]
-    fits = run_fits(_fit, (problem, settings), starts, returns=JointFit, label="restarts")
-    return {k: [fit for fit, start in zip(fits, starts, strict=True) if start.k == k] for k in ridges}
+    each = threads_for(data, max(ranks))
+    return stream_fits(_fit, (problem, settings), starts, returns=JointFit, label="restarts", threads_each=each)
+
+
+def threads_for(data: MaskedData, k: int) -> int:
+    """The threads to give each piece of work on factors of rank `k`: two if they are large, so that fewer are held."""
+    return 2 if sum(data.shape) * padded_width(k) > _LARGE_FACTORS else 1
+
+
+def with_ridge(data: MaskedData, k: int, settings: JointSettings) -> JointSettings:
+    """The `settings` with the ridge that `fit_joint` would find for rank `k`, so that its pilot fit can run earlier."""
+    plan("Joint NMF", memory=_memory(data, [k], settings))
+    if settings.ridge is not None:
+        return settings
+    return replace(settings, ridge=_ridge(pose(data, sketched=False), settings, k) * data.scale)
 
 
 def best_fit(fits: Sequence[JointFit]) -> JointFit:
@@ -135,25 +159,51 @@ def solve_scores(data: MaskedData, loadings: Floats, ridge: float) -> NDArray[np
 
     `data` needs the features and block weights of the fit; a block or feature that was not measured is all missing.
     """
-    weighted = loadings.T * data.roots[:, None]
-    peak = float(weighted.max(initial=0)) or 1.0
+    weighted, peak = weigh_loadings(data, loadings)
     side = build_side(data, transposed=False, most_refilled=0)
     if not data.panels:
         return np.zeros((data.shape[0], len(loadings)))
     with single_threaded_blas:
-        scores = side.solve(side.partners(padded(weighted / peak), len(loadings)), ridge / peak / peak)
+        scores = side.solve(side.partners(weighted, len(loadings)), ridge / peak / peak)
     return scores * (data.scale / peak)
 
 
-def _plan(data: MaskedData, ranks: Sequence[int], settings: JointSettings) -> None:
-    lines, cells = sum(data.shape), float(data.shape[0]) * data.shape[1]
-    stored = sum(panel.values.size + 8 * panel.missing.nnz for panel in data.panels)
-    memory: float = 8 * stored + 4 * lines * (sum(ranks) * settings.n_restarts + 16 * max(ranks)) + 64 * max(ranks) ** 2
-    seconds = sum(80 * (stored * (k + 10) + 5 * lines * k * k) for k in ranks) / 4e10
+def weigh_loadings(data: MaskedData, loadings: Floats) -> tuple[Singles, float]:
+    """The weighted (k, features) `loadings` as a padded factor, divided by its largest value, and that value."""
+    peak = float((loadings.max(axis=0) * data.roots).max(initial=0)) or 1.0
+    weighted = zeros(*loadings.shape[::-1])
+    np.multiply(loadings.T, data.roots[:, None] / peak, out=weighted[:, : len(loadings)])
+    return weighted, peak
+
+
+def exact_gram(factor: Floats) -> Doubles:
+    """``factor.T @ factor`` for a (lines, k) factor, added up in float64."""
+    gram = np.zeros((factor.shape[1],) * 2)
+    for start in range(0, len(factor), _LINES_AT_ONCE):
+        part = factor[start : start + _LINES_AT_ONCE].astype(np.float64)
+        gram += part.T @ part
+    return gram
+
+
+def _memory(data: MaskedData, ranks: Sequence[int], settings: JointSettings) -> float:
+    """The rough peak of the whole process: what it has now, the finished starts, and those that run together."""
+    lines, k = sum(data.shape), max(ranks)
+    stored = sum(panel.values.size * (1 + sparse.issparse(panel.values)) for panel in data.panels)
+    running = 4 * lines * 3 * padded_width(k) + 0.4 * stored + 64 * k * k
     if settings.solver == "mu":
-        memory += 80 * cells
-        seconds = sum((settings.max_iter or ITERATIONS["mu"]) * cells * (k + 20) for k in ranks) / 5e9
-    plan("Joint NMF", seconds=seconds * settings.n_restarts, memory=memory)
+        running += 40 * data.shape[0] * data.shape[1]
+    # A study keeps a quarter of each start, and a scan of ranks all of it.
+    finished = lines * sum(ranks) * (8 + settings.n_restarts * (4 if len(ranks) > 1 else 1))
+    together = min(max(available_threads() // threads_for(data, k), 1), len(ranks) * settings.n_restarts)
+    return memory_in_use() + 16 * sum(panel.missing.nnz for panel in data.panels) + finished + running * together
+
+
+def _seconds(data: MaskedData, ranks: Sequence[int], settings: JointSettings) -> float:
+    if settings.solver == "mu":
+        cells = float(data.shape[0]) * data.shape[1] * (settings.max_iter or ITERATIONS["mu"])
+        return settings.n_restarts * sum(cells * (k + 20) for k in ranks) / 5e9
+    stored = sum(p.values.size * (1 + 3 * sparse.issparse(p.values)) + 8 * p.missing.nnz for p in data.panels)
+    return settings.n_restarts * sum(80 * (stored * (k + 10) + 5 * sum(data.shape) * k * k) for k in ranks) / 4e10
 
 
 def _ridge(problem: Problem, settings: JointSettings, k: int) -> float:
@@ -179,70 +229,83 @@ def _ridge(problem: Problem, settings: JointSettings, k: int) -> float:
 
 
 def _fit(shared: tuple[Problem, JointSettings], start: Start) -> JointFit:
-    problem, settings = shared
+    return _finish(shared[0], start, *_iterate(*shared, start))
+
+
+def _iterate(problem: Problem, settings: JointSettings, start: Start) -> tuple[Singles, Singles, Doubles, bool]:
+    """The best padded scores and loadings, the least objective after each iteration, and whether it settled."""
     iterates = (descend_from_sketch if settings.solver == "hals" else _multiply)(problem, start)
-    best, curve, converged = Iterate(np.inf, np.empty(0), np.empty(0)), [], False
+    scores, loadings = (zeros(lines, start.k) for lines in problem.data.shape)
+    least, curve, converged = np.inf, [], False
     for latest in islice(iterates, settings.max_iter or ITERATIONS[settings.solver]):
-        if latest.objective < best.objective:
-            best = Iterate(max(latest.objective, 0.0), latest.scores.copy(), latest.loadings.copy())
-        curve.append(best.objective)
+        if latest.objective < least:
+            least, width = max(latest.objective, 0.0), latest.scores.shape[1]
+            scores[:, :width], loadings[:, :width] = latest.scores, latest.loadings
+        curve.append(least)
         if settings.tol and len(curve) > _WINDOW + RIDGE_WARM_UP:
             gain = curve[-1 - _WINDOW] - curve[-1]
             converged = gain <= max(_WINDOW * settings.tol * curve[-1], _RESOLUTION * problem.data.squares)
             if converged and settings.solver == "hals":
                 break
-    return _finish(problem, start, best, np.array(curve), converged)
+    return scores, loadings, np.array(curve), bool(converged)
 
 
-def _finish(problem: Problem, start: Start, best: Iterate, curve: NDArray[np.float64], converged: bool) -> JointFit:
+def _finish(
+    problem: Problem, start: Start, scores: Singles, loadings: Singles, curve: Doubles, converged: bool
+) -> JointFit:
     data, k = problem.data, start.k
     negligible = _NEGLIGIBLE * start.ridge + _SHORTEST * (np.sqrt(data.squares) + 1)
-    scores, loadings = _tidy(best.scores[:, :k], best.loadings[:, :k], negligible)
+    _tidy(scores[:, :k], loadings[:, :k], negligible)
     ridge, relaxed = start.ridge, bool(start.ridge and start.overlap)
     if relaxed:
         ridge *= _RELAXED_RIDGE
         for _ in range(2):
-            scores, loadings = relax(problem, scores, loadings, ridge)
-        scores, loadings = _tidy(scores, loadings, negligible)
-    partners = problem.samples.partners(padded(loadings), k)
-    error = max(problem.samples.update(padded(scores), partners, np.zeros((k, k)), sweeps=0), 0.0)
+            relax(problem, scores, loadings, k, ridge)
+        _tidy(scores[:, :k], loadings[:, :k], negligible)
+    partners = problem.samples.partners(loadings, k)
+    error = max(problem.samples.update(scores, partners, np.zeros((k, k)), sweeps=0), 0.0)
     root, whole = np.sqrt(data.scale), data.squares or 1.0
     precision = np.float32 if 1e-15 < data.scale < 1e15 else np.float64
     return JointFit(
-        np.multiply(scores, root, dtype=precision, order="C"),
-        np.multiply(loadings.T, root / data.roots, dtype=precision, order="C"),
+        np.multiply(scores[:, :k], root, dtype=precision, order="C"),
+        np.multiply(loadings[:, :k].T, root / data.roots, dtype=precision, order="C"),
         float(curve[-1] if relaxed else error + 2 * ridge * np.square(scores).sum(dtype=float)) / whole,
         error * data.scale * data.scale,
         curve / whole,
-        bool(converged),
+        converged,
         ridge * data.scale,
     )
 
 
-def _tidy(scores: Floats, loadings: Floats, negligible: float) -> tuple[Floats, Floats]:
-    """Merge twin components, zero the `negligible` ones, balance the rest and sort them by size.
+def _tidy(scores: Floats, loadings: Floats, negligible: float) -> None:
+    """In place, merge twin components, zero the `negligible` ones, balance the rest and sort them by size.
 
     A ridge is indifferent to splitting one component into two that point the same way, so spare ones can become twins.
     """
-    factors = [factor.T.astype(np.float64, order="C") for factor in (scores, loadings)]
-    sizes = _lengths(scores) * _lengths(loadings)
+    grams = np.array([exact_gram(scores), exact_gram(loadings)])
+    # Each row of these says how much of every old component goes into a new one.
+    mixes = np.array([np.eye(scores.shape[1])] * 2)
+
+    def lengths() -> Doubles:
+        return np.sqrt((mixes @ grams * mixes).sum(axis=2))
+
+    sizes = lengths().prod(axis=0)
     while True:
         sizes[sizes <= negligible] = 0
-        for factor in factors:
-            factor *= ((sizes > 0) / np.maximum(_lengths(factor.T), 1e-300))[:, None]
-        distances = np.prod([np.sqrt(np.maximum(2 - 2 * (factor @ factor.T), 0)) for factor in factors], axis=0)
+        mixes *= ((sizes > 0) / np.maximum(lengths(), 1e-300))[:, :, None]
+        distances = np.sqrt(np.maximum(2 - 2 * (mixes @ grams @ mixes.mT), 0)).prod(axis=0)
         pairs = np.triu(np.outer(sizes, sizes), 1)
         # The size of the part of a pair that one component cannot hold.
         lost = np.where(pairs > 0, distances * pairs / np.add.outer(sizes, sizes + 1e-300), np.inf)
         if lost.min() > negligible:
             break
         twins = list(np.unravel_index(lost.argmin(), lost.shape))
-        for factor in factors:
-            factor[twins[0]] = sizes[twins] @ factor[twins] / sizes[twins].sum()
-        sizes[twins] = sizes[twins].sum() * np.prod([np.linalg.norm(factor[twins[0]]) for factor in factors]), 0
-    order = np.argsort(-sizes, kind="stable")
-    scores, loadings = (np.multiply(factor.T, np.sqrt(sizes), dtype=np.float32)[:, order] for factor in factors)
-    return scores, loadings
+        mixes[:, twins[0]] = sizes[twins] @ mixes[:, twins] / sizes[twins].sum()
+        sizes[twins] = sizes[twins].sum() * lengths()[:, twins[0]].prod(), 0
+    mixes = (mixes * np.sqrt(sizes)[:, None])[:, np.argsort(-sizes, kind="stable")].astype(np.float32)
+    for factor, mix in zip((scores, loadings), mixes, strict=True):
+        for start in range(0, len(factor), _LINES_AT_ONCE):
+            factor[start : start + _LINES_AT_ONCE] = factor[start : start + _LINES_AT_ONCE] @ mix.T
 
 
 def _multiply(problem: Problem, start: Start) -> Iterator[Iterate]:

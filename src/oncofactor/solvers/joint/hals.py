@@ -69,6 +69,37 @@ def add_sparse(targets: Singles, bounds: Offsets, partners: Positions, values: S
 
 
 @kernel
+def add_scattered(
+    targets: Singles, first: int, starts: Offsets, stops: Offsets, lines: Positions, values: Singles, other: Singles
+) -> None:
+    """As `add_sparse`, for the rows from `first` on of a matrix in compressed columns.
+
+    In each column these rows have the entries from `starts` to `stops`.
+    """
+    width = other.shape[1]
+    for partner in range(len(starts)):
+        rows, weights = lines[starts[partner] : stops[partner]], values[starts[partner] : stops[partner]]
+        for left in range(0, width, LANES):
+            own = load(other, partner * width + left, LANES)
+            for i in range(len(rows)):
+                at = (rows[i] - first) * width + left
+                store(targets, at, add_product(load(targets, at, LANES), spread(weights[i], LANES), own))
+
+
+@kernel
+def find_row(bounds: Offsets, lines: Positions, row: int) -> Offsets:
+    """In each column of a matrix in compressed columns, the first entry that is in `row` or below it."""
+    found = bounds[:-1].copy()
+    for column in range(len(found)):
+        low, high = bounds[column], bounds[column + 1]
+        while low < high:
+            middle = low + (high - low) // 2
+            low, high = (middle + 1, high) if lines[middle] < row else (low, middle)
+        found[column] = low
+    return found
+
+
+@kernel
 def add_refills(
     targets: Singles, lines: Positions, bounds: Offsets, partners: Positions, factor: Singles, other: Singles
 ) -> float:

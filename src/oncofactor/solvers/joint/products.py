@@ -1,6 +1,6 @@
-"""The product of a dense panel with a thin factor, which is most of a fit's time.
+"""The product of a panel with a thin factor, which is most of a fit's time.
 
-BLAS first copies the large operand into its own layout, and with so few columns that copy costs as much as the
+BLAS first copies a dense panel into its own layout, and with so few columns that copy costs as much as the
 arithmetic. On processors with AVX-512 a kernel multiplies the panel where it lies; elsewhere BLAS does the work.
 """
 
@@ -12,10 +12,12 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen
 from numpy.typing import NDArray
+from scipy import sparse
 
-from oncofactor.arrays import Singles
+from oncofactor.arrays import Floats, Singles
 from oncofactor.runtime.jit import kernel
-from oncofactor.solvers.joint.hals import LANES
+from oncofactor.solvers.joint.hals import LANES, Offsets, add_scattered, add_sparse, find_row
+from oncofactor.solvers.joint.storage import CELLS_PER_TILE, Scaled, Values, by_columns
 from oncofactor.solvers.joint.vectors import broadcast, multiply_add, operation
 
 WIDE_REGISTERS = "+avx512f" in (os.environ.get("NUMBA_CPU_FEATURES") or codegen.get_host_cpu_features())
@@ -23,23 +25,93 @@ WIDE_REGISTERS = "+avx512f" in (os.environ.get("NUMBA_CPU_FEATURES") or codegen.
 # 8 lines of 3 vectors take 24 of the 32 registers. A stretch of the factor this deep stays in the first-level cache.
 _LINES, _DEPTH = 8, 128
 _FETCH_AHEAD = 32
+_LONGEST_RUN, _DEEPEST_RUN = 1008, 8192
 
 
-def multiply(values: Singles, transposed: bool, lines: slice, other: Singles, k: int) -> Singles:
-    """``(values.T if transposed else values)[lines] @ other``, for C-contiguous arrays and `k` columns in use."""
+Cuts = tuple[Offsets, Offsets] | None
+
+
+def multiply(values: Values, transposed: bool, lines: slice, other: Singles, k: int, cuts: Cuts = None) -> Singles:
+    """``(values.T if transposed else values)[lines] @ other``, for a padded factor with `k` columns in use.
+
+    An array must be contiguous. `cuts` from `cut_rows` save a search.
+    """
     count = lines.stop - lines.start
     result = zeros(-(-count // _LINES) * _LINES, other.shape[1])
+    if isinstance(values, np.ndarray):
+        _add_dense(result, values, transposed, lines, other, k)
+    elif isinstance(values, Scaled):
+        (_add_separated if values.separable else _add_view)(result, values, transposed, lines, other, k)
+    elif transposed:
+        add_sparse(result[:count], values.indptr[lines.start :], values.indices, values.data, other)
+    else:
+        starts, stops = cuts or cut_rows(values, lines)
+        add_scattered(result, lines.start, starts, stops, values.indices, values.data, other)
+    return result[:count]
+
+
+def product(values: Values, other: Floats, *, transposed: bool = False) -> Singles:
+    """``(values.T if transposed else values) @ other``, in float32."""
+    k = other.shape[1]
+    return multiply(values, transposed, slice(0, values.shape[transposed]), padded(other), k)[:, :k]
+
+
+def cut_rows(values: sparse.csc_array, rows: slice) -> tuple[Offsets, Offsets]:
+    """Where the entries of these `rows` start and stop in each column."""
+    return find_row(values.indptr, values.indices, rows.start), find_row(values.indptr, values.indices, rows.stop)
+
+
+def _add_separated(result: Singles, values: Scaled, transposed: bool, lines: slice, other: Singles, k: int) -> None:
+    """Multiply the view's source where it lies, and apply the shifts and gains to the thin side."""
+    own = result[: lines.stop - lines.start]
+    if transposed:
+        _add_dense(result, values.source, transposed, lines, other, k)
+        own -= np.outer(
+            values.zero[lines].astype(np.float32), np.einsum("ic->c", other, dtype=float).astype(np.float32)
+        )
+        own *= values.gain[lines, None].astype(np.float32)
+        return
+    for top in range(0, len(other), _DEEPEST_RUN):
+        run = slice(top, top + _DEEPEST_RUN)
+        scaled = np.multiply(other[run], values.gain[run, None].astype(np.float32), out=zeros(*other[run].shape))
+        _add_dense(result, values.source, transposed, lines, scaled, k, top)
+        own -= values.zero[run].astype(np.float32) @ scaled
+
+
+def _add_view(result: Singles, values: Scaled, transposed: bool, lines: slice, other: Singles, k: int) -> None:
+    """Work out the view in pieces that stay in the cache, and are longest the way in which its source lies."""
+    count, along_depth = lines.stop - lines.start, by_columns(values) == transposed
+    steps = [CELLS_PER_TILE // min(len(other) if along_depth else count, _LONGEST_RUN) // _DEPTH * _DEPTH, _LONGEST_RUN]
+    height, depth = steps if along_depth else steps[::-1]
+    for start in range(0, count, height):
+        own = slice(lines.start + start, min(lines.start + start + height, lines.stop))
+        for top in range(0, len(other), depth):
+            piece = values[top : top + depth, own] if transposed else values[own, top : top + depth]
+            _add_dense(result[start:], piece, transposed, slice(0, own.stop - own.start), other[top : top + depth], k)
+
+
+def _add_dense(
+    result: Singles, values: Singles, transposed: bool, lines: slice, other: Singles, k: int, top: int = 0
+) -> None:
+    """`other` goes with the cells of each line from `top` on."""
+    if not values.flags.c_contiguous:
+        values, transposed = values.T, not transposed
+    count = lines.stop - lines.start
     if WIDE_REGISTERS:
         across, along = (1, values.shape[1]) if transposed else (values.shape[1], 1)
-        _multiply(result, count, values.reshape(-1)[lines.start * across :], across, along, other)
+        _multiply(result, count, values.reshape(-1)[lines.start * across + top * along :], across, along, other)
     else:
-        np.matmul((values.T if transposed else values)[lines], other[:, :k], out=result[:count, :k])
-    return result[:count]
+        result[:count, :k] += (values.T if transposed else values)[lines, top : top + len(other)] @ other[:, :k]
+
+
+def padded_width(k: int) -> int:
+    """The columns that a factor of rank `k` takes."""
+    return -(-k // LANES) * LANES
 
 
 def zeros(lines: int, k: int) -> Singles:
     """A factor of rank `k`, padded to whole vectors, each of which fills one cache line."""
-    width = -(-k // LANES) * LANES
+    width = padded_width(k)
     memory = np.zeros(lines * width + LANES, np.float32)
     start = -memory.__array_interface__["data"][0] // memory.itemsize % LANES
     return memory[start : start + lines * width].reshape(lines, width)

@@ -20,29 +20,32 @@ from oncofactor.runtime.runner import run_parallel
 from oncofactor.solvers.joint import hals
 from oncofactor.solvers.joint.hals import Offsets, Positions
 from oncofactor.solvers.joint.masked import MaskedData, Panel
-from oncofactor.solvers.joint.products import multiply, padded, zeros
+from oncofactor.solvers.joint.products import Cuts, cut_rows, multiply, padded, zeros
+from oncofactor.solvers.joint.storage import Values
 from oncofactor.solvers.nnls import nnls_gram
 
 _MOST_REFILLED, _UNUSUAL_GAP = 0.6, 0.15
 _SWEEPS = (3, 8)
 _CELLS_PER_CHUNK = 1 << 21
 _LINES_PER_CHUNK = (256, 4096)
+# A sparse panel with no more entries is copied row by row, which halves the time of its product for the samples.
+_MOST_COPIED = 1 << 24
 
 
 class _Cells(NamedTuple):
-    """The three arrays of a compressed sparse row matrix, in the kernels' types."""
+    """The places of a compressed sparse row matrix, in the kernels' types."""
 
     bounds: Offsets
     partners: Positions
-    values: Singles
 
 
 class _Product(NamedTuple):
-    """The part of a dense panel that falls in a chunk."""
+    """The part of a panel that falls in a chunk."""
 
     panel: int
     part: slice
     lines: slice | Positions
+    cuts: Cuts
 
 
 class _Chunk(NamedTuple):
@@ -73,7 +76,8 @@ class Side:
 
     data: MaskedData
     transposed: bool
-    entries: _Cells
+    operands: list[tuple[Values, bool]]
+    """For each panel, a table and whether its columns are this side's lines."""
     missing: _Cells
     chunks: list[_Chunk]
     cells_per_line: float
@@ -130,14 +134,16 @@ class Side:
         return other.take(panel.samples, axis=0, out=zeros(len(panel.samples), other.shape[1]), mode="clip")
 
     def _targets(self, chunk: _Chunk, partners: Partners) -> Singles:
-        _, k, width = partners.grams.shape
-        targets = zeros(chunk.lines.stop - chunk.lines.start, width)
-        for panel, part, lines in chunk.products:
-            values = self.data.panels[panel].values
-            targets[lines] += multiply(values, self.transposed, part, partners.rows[panel], k)
-        if len(self.entries.values):
-            bounds = self.entries.bounds[chunk.lines.start :]
-            hals.add_sparse(targets, bounds, self.entries.partners, self.entries.values, partners.factor)
+        (_, k, width), count = partners.grams.shape, chunk.lines.stop - chunk.lines.start
+        products = [
+            multiply(*self.operands[panel], part, partners.rows[panel], k, cuts)
+            for panel, part, _, cuts in chunk.products
+        ]
+        if len(products) == 1 and len(products[0]) == count:
+            return products[0]
+        targets = zeros(count, width)
+        for placed, product in zip(chunk.products, products, strict=True):
+            targets[placed.lines] += product
         return targets
 
     def _grams(self, chunk: _Chunk, partners: Partners) -> Iterator[tuple[Positions, Singles]]:
@@ -153,36 +159,43 @@ class Side:
 
 def build_side(data: MaskedData, *, transposed: bool, most_refilled: float = _MOST_REFILLED) -> Side:
     """The samples' side of `data`, or the features' if `transposed`."""
-    length, across = data.shape[::-1] if transposed else data.shape
-    missing = _gather(data, [panel.missing for panel in data.panels], transposed)
-    entries = _gather(data, [panel.values for panel in data.panels], transposed)
+    length, missing = data.shape[transposed], _gather_missing(data, transposed)
+    cells_per_line = sum(panel.values.size for panel in data.panels) / length
     has = np.zeros((length, len(data.panels)), bool)
     for number, panel in enumerate(data.panels):
         has[panel.features if transposed else panel.samples, number] = True
     gaps = np.diff(missing.bounds)
     shares = gaps / np.maximum(has @ [panel.values.shape[not transposed] for panel in data.panels], 1)
     alone = shares > min(most_refilled, np.median(shares) + _UNUSUAL_GAP)
-    count = -(-length // int(np.clip(_CELLS_PER_CHUNK // max(across, 1), *_LINES_PER_CHUNK)))
+    count = -(-length // int(np.clip(_CELLS_PER_CHUNK // max(cells_per_line, 1), *_LINES_PER_CHUNK)))
     step = -(-length // (count * hals.TILE)) * hals.TILE
+    operands = [_operand(panel.values, transposed) for panel in data.panels]
     chunks = [
-        _build_chunk(data, slice(start, min(start + step, length)), has, alone, gaps)
+        _build_chunk(operands, slice(start, min(start + step, length)), has, alone, gaps)
         for start in range(0, length, step)
     ]
-    cells_per_line = sum(panel.values.size for panel in data.panels) / length
-    return Side(data, transposed, entries, missing._replace(values=np.empty(0, np.float32)), chunks, cells_per_line)
+    return Side(data, transposed, operands, missing, chunks, cells_per_line)
+
+
+def _operand(values: Any, transposed: bool) -> tuple[Values, bool]:
+    if sparse.issparse(values) and not transposed and values.nnz <= _MOST_COPIED:
+        return values.tocsr().T, True
+    return values, transposed
 
 
 def _build_chunk(
-    data: MaskedData, lines: slice, has: NDArray[np.bool_], alone: NDArray[np.bool_], gaps: Offsets
+    operands: list[tuple[Values, bool]], lines: slice, has: NDArray[np.bool_], alone: NDArray[np.bool_], gaps: Offsets
 ) -> _Chunk:
     products = []
-    for number, panel in enumerate(data.panels):
+    for number, (values, transposed) in enumerate(operands):
         inside = _positions(has[lines, number])
-        if len(inside) and isinstance(panel.values, np.ndarray):
+        if len(inside):
             before = np.count_nonzero(has[: lines.start, number])
             adjacent = inside[-1] - inside[0] == len(inside) - 1
             where = slice(int(inside[0]), int(inside[-1]) + 1) if adjacent else inside
-            products.append(_Product(number, slice(before, before + len(inside)), where))
+            part = slice(before, before + len(inside))
+            cuts = cut_rows(values, part) if sparse.issparse(values) and not transposed else None
+            products.append(_Product(number, part, where, cuts))
     keys = np.packbits(np.column_stack([has[lines], np.ones_like(alone[lines])]), axis=1)
     _, first, group = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_inverse=True)
     members = [group == number for number in range(len(first))]
@@ -200,15 +213,14 @@ def _positions(chosen: NDArray[np.bool_]) -> Positions:
     return np.flatnonzero(chosen).astype(np.int32)
 
 
-def _gather(data: MaskedData, matrices: list[Any], transposed: bool) -> _Cells:
-    """Place the sparse ones of `matrices`, one for each panel, in the whole table."""
+def _gather_missing(data: MaskedData, transposed: bool) -> _Cells:
+    """Place the panels' missing cells in the whole table."""
     nothing = np.empty(0, np.int32)
-    cells = [(np.empty(0, bool), nothing, nothing)]
-    for panel, matrix in zip(data.panels, matrices, strict=True):
-        if sparse.issparse(matrix) and matrix.nnz:
-            rows = np.repeat(panel.samples, np.diff(matrix.indptr))
-            cells.append((matrix.data, rows, matrix.indices + panel.features.start))
-    values, rows, columns = map(np.concatenate, zip(*cells, strict=True))
-    whole = sparse.coo_array((values, (rows, columns)), shape=data.shape)
+    cells = [(nothing, nothing)]
+    for panel in data.panels:
+        rows = np.repeat(panel.samples, np.diff(panel.missing.indptr))
+        cells.append((rows, panel.missing.indices + panel.features.start))
+    rows, columns = map(np.concatenate, zip(*cells, strict=True))
+    whole = sparse.coo_array((np.ones(len(rows), bool), (rows, columns)), shape=data.shape)
     whole = (whole.T if transposed else whole).tocsr()
-    return _Cells(whole.indptr.astype(np.int64), whole.indices.astype(np.int32, copy=False), whole.data)
+    return _Cells(whole.indptr.astype(np.int64), whole.indices.astype(np.int32, copy=False))

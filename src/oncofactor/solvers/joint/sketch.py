@@ -14,6 +14,8 @@ from scipy import sparse
 
 from oncofactor.arrays import Doubles, Integers
 from oncofactor.solvers.joint.masked import MaskedData, Panel
+from oncofactor.solvers.joint.storage import map_stored, part, scale_columns
+from oncofactor.solvers.joint.sums import power_sums, weighted_sums
 
 _LINES_PER_COMPONENT, _FEWEST_LINES, _SMALLEST_SHARE, _LARGEST_SHARE = 30, 600, 1 / 12, 1 / 3
 _KEYS_PER_PANEL = 3
@@ -45,15 +47,13 @@ def order_lines(data: MaskedData, *, transposed: bool) -> Integers:
     """
     keys, first = np.zeros(data.shape[transposed]), []
     for panel in data.panels:
-        values = panel.values.T if transposed else panel.values
-        totals = values.sum(axis=0, dtype=np.float64)
-        dense = isinstance(values, np.ndarray)
-        keys[_lines(panel, transposed)] += np.einsum("ij,j->i", values, totals) if dense else values @ totals
-        if dense:
-            spread = np.einsum("ij,ij->j", values, values, dtype=np.float64) - totals**2 / len(values)
-            chosen = np.argsort(-spread, kind="stable")[:_KEYS_PER_PANEL]
+        count, totals, squares, _ = power_sums(panel.values, axis=int(transposed))
+        keys[_lines(panel, transposed)] += weighted_sums(panel.values, int(not transposed), totals)
+        if not sparse.issparse(panel.values):
+            chosen = np.argsort(totals**2 / count - squares, kind="stable")[:_KEYS_PER_PANEL]
             first.append(np.full((len(chosen), len(keys)), -1, np.float32))
-            first[-1][:, _lines(panel, transposed)] = values[:, chosen].T
+            values = part(panel.values, chosen) if transposed else part(panel.values, columns=chosen).T
+            first[-1][:, _lines(panel, transposed)] = values
     return np.lexsort(np.vstack([*first, keys])[::-1])
 
 
@@ -64,13 +64,9 @@ def find_long_side(data: MaskedData, sample_order: Integers) -> LongSide | None:
     transposed = data.shape[1] > data.shape[0]
     variation = np.zeros(max(data.shape))
     for panel in data.panels:
-        values, missing = (part.T if transposed else part for part in (panel.values, panel.missing))
-        if isinstance(values, np.ndarray):
-            squares = np.einsum("ij,ij->i", values, values, dtype=np.float64)
-        else:
-            squares = values.power(2).sum(axis=1, dtype=np.float64)
-        measured = np.maximum(values.shape[1] - missing.sum(axis=1), 1)
-        variation[_lines(panel, transposed)] += squares - values.sum(axis=1, dtype=np.float64) ** 2 / measured
+        count, totals, squares, _ = power_sums(panel.values, axis := int(not transposed))
+        measured = np.maximum(count - panel.missing.sum(axis=axis), 1)
+        variation[_lines(panel, transposed)] += squares - totals**2 / measured
     order = order_lines(data, transposed=True) if transposed else sample_order
     return LongSide(transposed, order, np.exp2(np.round(np.log2(np.maximum(variation, 1e-30)))) * (variation > 0))
 
@@ -98,14 +94,15 @@ def _cut_features(panel: Panel, chosen: Integers, gains: Any) -> Panel:
     kept = slice(*np.searchsorted(chosen, [panel.features.start, panel.features.stop]).tolist())
     columns = chosen[kept] - panel.features.start
     values = panel.values.take(columns, axis=1) if isinstance(panel.values, np.ndarray) else panel.values[:, columns]
-    return replace(panel, features=kept, values=_times(values, gains[None, kept]), missing=panel.missing[:, columns])
+    return replace(panel, features=kept, values=scale_columns(values, gains[kept]), missing=panel.missing[:, columns])
 
 
 def _cut_samples(panel: Panel, chosen: Integers, gains: Any) -> Panel:
     _, rows, kept = np.intersect1d(panel.samples, chosen, assume_unique=True, return_indices=True)
-    values = _times(panel.values[rows], gains[kept, None])
-    return replace(panel, samples=kept.astype(np.int32), values=values, missing=panel.missing[rows])
-
-
-def _times(copy: Any, gains: Any) -> Any:
-    return np.multiply(copy, gains, out=copy) if isinstance(copy, np.ndarray) else sparse.csr_array(copy * gains)
+    own, gains = panel.select(rows), gains[kept]
+    if sparse.issparse(own.values):
+        values = map_stored(own.values, lambda data, rows, _: data * gains[rows])
+    else:
+        values = part(own.values)
+        values *= gains[:, None]
+    return replace(own, samples=kept.astype(np.int32), values=values)
