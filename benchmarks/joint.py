@@ -22,7 +22,7 @@ from scipy import sparse
 
 from benchmarks.harness import DATA, Case, Comparison, timed
 from oncofactor.io.omics.blocks import read_blocks
-from oncofactor.io.tables.writing import write_table
+from oncofactor.io.tables.writing import table_bytes, write_table
 from oncofactor.runtime.runner import available_threads, execution, single_threaded_blas
 from oncofactor.solvers.joint.fit import JointSettings, fit_joint
 from oncofactor.solvers.joint.masked import Block, prepare
@@ -208,6 +208,39 @@ def write_csv(table, path):
     return path
 
 
+def write_cells(path, cells, genes=20_000, k=8):
+    """Sparse counts as an h5ad file: about 5% are filled, and most of a cell's come from one of `k` programs."""
+    import anndata
+
+    random, parts = np.random.default_rng(0), []
+    programs = random.gamma(0.3, 1, (k, genes)) * random.lognormal(0, 1.5, genes)
+    edges = ((programs / programs.sum(axis=1, keepdims=True)).cumsum(axis=1) + np.arange(k)[:, None]).ravel()
+    for count in np.diff([*range(0, cells, 1000), cells]):
+        rows = np.repeat(np.arange(count), (random.lognormal(0, 0.3, count) * 0.0712 * genes).astype(int))
+        own, stray = random.integers(k, size=count)[rows], random.integers(k, size=len(rows))
+        drawn = np.searchsorted(edges, np.where(random.random(len(rows)) < 0.8, own, stray) + random.random(len(rows)))
+        parts.append(sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, drawn % genes)), (count, genes)))
+        parts[-1].data *= random.integers(1, 4, parts[-1].nnz)
+    obs, var = (pd.DataFrame(index=[f"{word}{n}" for n in range(size)]) for word, size in (("C", cells), ("G", genes)))
+    anndata.AnnData(sparse.vstack(parts, format="csr"), obs, var).write(path)
+    return path
+
+
+def write_methylation(path, probes, samples=300, k=10):
+    """Fractions with probes in rows, a thousandth of them missing. A fifth of the probes follow one of `k` groups."""
+    random = np.random.default_rng(0)
+    groups = (random.random((k, samples)) < 0.15) * random.uniform(0.3, 0.6, (k, samples))
+    with path.open("wb") as stream:
+        for start in range(0, probes, 10_000):
+            names = pd.Index([f"cg{n:08}" for n in range(start, min(start + 10_000, probes))], name="probe")
+            values = random.beta(0.5, 0.7, (len(names), 1)) * 0.8 + random.random((len(names), samples)) * 0.2
+            values += groups[random.integers(k, size=len(names))] * (random.random((len(names), 1)) < 0.2)
+            values[random.random(values.shape) < 0.001] = np.nan
+            table = pd.DataFrame(np.minimum(values, 1).round(3), names, [f"S{n}" for n in range(samples)])
+            stream.writelines(itertools.islice(table_bytes(table), bool(start), None))
+    return path
+
+
 def write_release(folder, models, genes):
     folder.mkdir()
     ids = pd.Index([f"ACH-{number:06}" for number in range(models)], name="ModelID")
@@ -245,3 +278,12 @@ def cases(size, scratch):
     yield Case("modules fit, DepMap's shape", shape, ["modules", "fit", *files, "-k", 40])
     files = write_study(scratch, 500 * scale, 2000, 0)
     yield Case("modules fit, tall", f"{500 * scale:,} x 2,000, k=20", ["modules", "fit", *files, "-k", 20])
+
+    file = write_methylation(scratch / "methylation.tsv", 8500 * scale)
+    yield Case("modules fit, methylation", f"{8500 * scale:,} probes x 300, k=10", ["modules", "fit", file, "-k", 10])
+    file.unlink()
+    with contextlib.suppress(ImportError):
+        fit = ["modules", "fit", write_cells(scratch / "cells.h5ad", 500 * scale), "-k", 10]
+        shape = f"{500 * scale:,} x 20,000 at 5%, k=10"
+        yield Case("modules fit, sparse h5ad", shape, fit)
+        yield Case("modules fit, sparse h5ad, --top 2000", shape, [*fit, "--top", 2000])

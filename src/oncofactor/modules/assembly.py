@@ -12,7 +12,9 @@ import pandas as pd
 from oncofactor.errors import InputError, examples, option
 from oncofactor.modules.blocks import orient_block, turned, with_shared_ids
 from oncofactor.modules.encoding import gains_and_losses, holds_only, merge_duplicates, most_variable, shorten_ids
+from oncofactor.modules.values.sparse_tables import is_sparse, sparse_values
 from oncofactor.notes import logger
+from oncofactor.solvers.joint.sums import value_range
 from oncofactor.tables.orientation import Certainty, Orientation, orient_together
 
 log = logger(__name__)
@@ -190,13 +192,14 @@ def _is_gistic(name: str, table: pd.DataFrame, kind: str | None, features: Colle
     expected = kind == "gistic" or (f"{name}_gain" in features and name not in features)
     if not expected and (kind is not None or name in features or table.empty):
         return False
-    values = table.to_numpy()
-    if not expected and np.fmin.reduce(values, axis=None) >= 0:
+    values = sparse_values(table) if is_sparse(table) else table.to_numpy()
+    low, high = value_range(values)
+    if not expected and low >= 0:
         return False
     scores = holds_only(values, (-2, _PARTIAL_DELETION, -1, 0, 1, 2, np.nan))
     if expected and not scores:
         raise InputError(f"{source} holds values other than -2, -1, 0, 1 and 2. Give GISTIC's thresholded scores.")
-    return expected or (scores and bool((np.abs(values) > 1).any()))
+    return expected or (scores and max(-low, high) > 1)
 
 
 def _without_duplicates(table: pd.DataFrame, how: str | None, source: str) -> pd.DataFrame:

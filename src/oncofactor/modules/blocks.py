@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
 from oncofactor.errors import InputError, examples, option
+from oncofactor.modules.values.sparse_tables import is_sparse, like_table, sparse_values
 from oncofactor.notes import logger
 from oncofactor.solvers.joint.masked import Block, MaskedData, prepare
+from oncofactor.solvers.joint.storage import (
+    Values,
+    expanded,
+    part,
+)
+from oncofactor.solvers.joint.sums import extremes, value_range, weighted_sums
 from oncofactor.tables.features import only_measurements
 from oncofactor.tables.numbers import as_numbers
 from oncofactor.tables.orientation import Certainty, Orientation, orient, orient_together
@@ -26,15 +33,16 @@ log = logger(__name__)
 class LabelledBlock(NamedTuple):
     """A block with only the rows that it came with."""
 
-    values: NDArray[Any]
-    """(rows, features), NaN where missing. It keeps its type, such as uint8, and may be the caller's own memory."""
+    values: Any
+    """(rows, features), NaN where missing. It keeps its type, such as uint8, and may be the caller's own memory.
+    It is an array, except within a fit, which takes any form of `Values`."""
     samples: NDArray[np.intp]
     """The position of each row among the joined samples."""
     features: pd.Index
 
     def measured_rows(self) -> NDArray[np.bool_]:
         """(rows,): which have any value."""
-        return ~np.isnan(np.fmax.reduce(self.values, axis=1))
+        return ~np.isnan(extremes(self.values, axis=1)[1])
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ class JoinedBlocks:
     samples: pd.Index
     blocks: dict[str, LabelledBlock]
 
-    @property
+    @cached_property
     def features(self) -> pd.MultiIndex:
         """The block and name of every feature, in the order of the loadings."""
         parts = [block.features for block in self.blocks.values()]
@@ -79,39 +87,43 @@ class JoinedBlocks:
         found = []
         for name, block in self.blocks.items():
             for kind, axis, labels in (("sample", 1, self.samples[block.samples]), ("feature", 0, block.features)):
-                low, high = np.fmin.reduce(block.values, axis), np.fmax.reduce(block.values, axis)
+                low, high = extremes(block.values, axis)
                 constant = (low == high) & (high != 0) & (block.values.shape[axis] > 1)
                 reasons = {"no values": np.isnan(high), "all zero": (low == 0) & (high == 0), "constant": constant}
                 found += [(name, kind, label, why) for why, chosen in reasons.items() for label in labels[chosen]]
         return pd.DataFrame(found, columns=["block", "kind", "name", "reason"])
 
-    def to_masked(self, weights: Mapping[str, float] | None = None, spare: Sequence[str] = ()) -> MaskedData:
+    def to_masked(self, weights: Mapping[str, float] | None = None, most_copied: int | None = None) -> MaskedData:
         """The solver's copy of the blocks, which must not be negative. A block with no weight gets 1.
 
-        The blocks named in `spare` may be overwritten in place of being copied.
+        `most_copied` is as for `prepare`.
         """
         weights = weights or {}
         if unknown := [name for name in weights if name not in self.blocks]:
             raise InputError(f"There is a weight for {examples(unknown)}, but the blocks are {examples(self.blocks)}.")
         for name, block in self.blocks.items():
-            if np.fmin.reduce(block.values, axis=None, initial=0) < 0:
-                cell = self.describe_cell(name, block.values < 0)
+            if value_range(block.values)[0] < 0:
+                cell = self.describe_cell(name, lambda values: values < 0)
                 raise InputError(f"Negative values in data: {cell}. Scale the block first, with minmax for example.")
-        weighted = [
-            Block(b.values, b.samples, weights.get(name, 1.0), name in spare) for name, b in self.blocks.items()
-        ]
-        return prepare(weighted, len(self.samples))
+        weighted = [Block(b.values, b.samples, weights.get(name, 1.0)) for name, b in self.blocks.items()]
+        return prepare(weighted, len(self.samples), most_copied)
 
-    def describe_cell(self, name: str, chosen: NDArray[np.bool_]) -> str:
-        """Name the first of the `chosen` (rows, features) cells of a block, for a message."""
+    def describe_cell(self, name: str, chosen: Callable[[NDArray[Any]], NDArray[np.bool_]]) -> str:
+        """Name the first cell of a block whose value is `chosen`, for a message."""
         block = self.blocks[name]
-        row, column = np.unravel_index(np.argmax(chosen), chosen.shape)
+        row = int(np.argmax(weighted_sums(block.values, 1, np.ones(len(block.features)), chosen) > 0))
+        values = part(block.values, slice(row, row + 1))[0]
+        column = np.argmax(chosen(values))
         sample, feature = examples([self.samples[block.samples[row]]]), examples([block.features[column]])
-        return f"block {name!r} holds {block.values[row, column]:g} for sample {sample}, feature {feature}"
+        return f"block {name!r} holds {values[column]:g} for sample {sample}, feature {feature}"
 
 
 def join_blocks(
-    blocks: Mapping[str, pd.DataFrame], features: Mapping[str, pd.Index] | None = None, *, quiet: bool = False
+    blocks: Mapping[str, pd.DataFrame],
+    features: Mapping[str, pd.Index] | None = None,
+    *,
+    quiet: bool = False,
+    keep_sparse: bool = False,
 ) -> JoinedBlocks:
     """Check tables of samples by features, and join them by their index without copying them.
 
@@ -123,6 +135,8 @@ def join_blocks(
         A fitted model's, by block. The result has exactly those, and the absent ones are missing.
     quiet : bool
         Whether to do without the note on how the blocks overlap.
+    keep_sparse : bool
+        Whether a table of sparse columns gives a sparse matrix rather than an array.
 
     Returns
     -------
@@ -141,12 +155,15 @@ def join_blocks(
     }
     joined = JoinedBlocks(samples.rename("sample") if samples.nlevels == 1 else samples, labelled)
     for name, block in labelled.items():
-        if np.isinf([np.fmin.reduce(block.values, axis=None), np.fmax.reduce(block.values, axis=None)]).any():
-            raise InputError(f"Infinity in data: {joined.describe_cell(name, np.isinf(block.values))}. Leave it empty.")
+        if np.isinf(value_range(block.values)).any():
+            raise InputError(f"Infinity in data: {joined.describe_cell(name, np.isinf)}. Leave it empty.")
     if features is not None:
-        return JoinedBlocks(joined.samples, _as_in_model(labelled, features))
-    _check_overlap(joined, quiet)
-    return joined
+        labelled = _as_in_model(labelled, features)
+    else:
+        _check_overlap(joined, quiet)
+    if not keep_sparse:
+        labelled = {name: b._replace(values=expanded(b.values, f"Block {name!r}")) for name, b in labelled.items()}
+    return JoinedBlocks(joined.samples, labelled)
 
 
 def upright(
@@ -178,7 +195,7 @@ def turned(table: pd.DataFrame, orientation: Orientation, source: str) -> pd.Dat
     if not orientation.transposed:
         return table
     log.info("%s has its samples in columns: %s.", source, examples(table.columns, 3))
-    return table.T
+    return like_table(table, sparse_values(table).T, *table.axes[::-1]) if is_sparse(table) else table.T
 
 
 def with_shared_ids(blocks: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
@@ -213,14 +230,14 @@ def _check_labels(name: str, table: object) -> None:
             )
 
 
-def _numbers(name: str, table: pd.DataFrame) -> NDArray[Any]:
+def _numbers(name: str, table: pd.DataFrame) -> Values:
+    if is_sparse(table):
+        return sparse_values(table)
     types = set(table.dtypes)
     if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in types):
         common = np.result_type(*types)
         values = table.to_numpy(np.float32 if common == np.float16 else common)
         return values.view(np.uint8) if values.dtype == bool else values
-    if all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in types):
-        return sparse.csr_array(table.sparse.to_coo(), dtype=np.float32).toarray()
     if dates := [feature for feature, kind in table.dtypes.items() if kind.kind in "mM"]:
         raise InputError(f"Block {name!r} holds dates or times in {examples(dates)}. Give numbers, or leave them out.")
     table = table.copy(deep=False)
@@ -272,8 +289,10 @@ def _as_in_model(blocks: dict[str, LabelledBlock], features: Mapping[str, pd.Ind
                 )
             if (columns < 0).any():
                 log.warning("Block %r lacks features of the model: %s.", name, examples(wanted[columns < 0]))
-            values = block.values[:, columns].astype(np.result_type(block.values, np.float32), copy=False)
-            values[:, columns < 0] = np.nan
+            values = block.values[:, columns].astype(np.result_type(block.values.dtype, np.float32), copy=False)
+            if (columns < 0).any():
+                values = expanded(values, f"Block {name!r}")
+                values[:, columns < 0] = np.nan
             block = LabelledBlock(values, block.samples, wanted)
         aligned[name] = block
     return aligned

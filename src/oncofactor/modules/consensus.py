@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
-from oncofactor.solvers.joint.fit import JointFit
+from oncofactor.arrays import Floats
 from oncofactor.solvers.joint.masked import MaskedData
 from oncofactor.solvers.matching import cosine_similarity
 
@@ -30,7 +30,7 @@ class Consensus(NamedTuple):
 
 def loading_lengths(loadings: NDArray[np.floating], roots: NDArray[np.float64]) -> NDArray[np.float64]:
     """(k,): the length of each module's weighted loadings. Scores times this can be compared between modules."""
-    return np.linalg.norm(loadings * roots, axis=1)
+    return np.array([np.linalg.norm(module * roots) for module in loadings])
 
 
 def leading_modules(scores: NDArray[np.floating]) -> NDArray[np.intp]:
@@ -41,29 +41,33 @@ def leading_modules(scores: NDArray[np.floating]) -> NDArray[np.intp]:
     return (scores - scores.mean(axis=0)).argmax(axis=1)
 
 
-def find_consensus(data: MaskedData, fits: Sequence[JointFit], seed: int) -> Consensus | None:
-    """The consensus of `fits`, or None if there is one, which cannot disagree with itself."""
+def find_consensus(data: MaskedData, fits: Sequence[Floats], seed: int) -> Consensus | None:
+    """The consensus of the scores of `fits` with loadings of unit length, or None if there is only one."""
     samples = np.flatnonzero(data.measured_per_sample)
     if len(fits) < 2 or len(samples) < 2:
         return None
     if len(samples) > MOST_SAMPLES:
         samples = np.sort(np.random.default_rng(seed).choice(samples, MOST_SAMPLES, replace=False))
-    labels = np.column_stack(
-        [leading_modules(fit.scores[samples] * loading_lengths(fit.loadings, data.roots)) for fit in fits]
-    )
+    labels = np.column_stack([leading_modules(scores[samples].astype(np.float64)) for scores in fits])
     order = np.lexsort(labels.T)  # Linkage breaks ties by position, which must not be that of the input.
     distances = pdist(labels[order], "hamming")
     tree = hierarchy.linkage(distances, "average")
     heights = hierarchy.cophenet(tree)
     varies = np.ptp(distances) > 0 and np.ptp(heights) > 0
-    cophenetic = float(np.corrcoef(distances, heights)[0, 1]) if varies else None
     leaves = hierarchy.leaves_list(tree)
     matrix = squareform(distances.astype(np.float32))[np.ix_(leaves, leaves)]
+    for each in (distances, heights):
+        each -= each.mean()
+    cophenetic = (
+        min(float(distances @ heights / np.sqrt((distances @ distances) * (heights @ heights))), 1.0)
+        if varies
+        else None
+    )
     return Consensus(samples[order][leaves], 1 - matrix, cophenetic)
 
 
 def align_restarts(
-    data: MaskedData, fits: Sequence[JointFit], chosen: JointFit
+    data: MaskedData, fits: Sequence[Floats], chosen: Floats
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Match each restart's modules to those of the `chosen` one, by the correlation of their scores.
 
@@ -71,8 +75,8 @@ def align_restarts(
     matches in the other restarts, or NaN if there are none.
     """
 
-    def centred(fit: JointFit) -> NDArray[np.float64]:
-        scores = fit.scores[data.measured_per_sample > 0].astype(np.float64)
+    def centred(fit: Floats) -> NDArray[np.float64]:
+        scores = fit[data.measured_per_sample > 0].astype(np.float64)
         return (scores - scores.mean(axis=0)).T
 
     reference = centred(chosen)

@@ -8,18 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from oncofactor.errors import InputError, examples
+from oncofactor.modules.values.sparse_tables import is_sparse, like_table, sparse_table, sparse_values, table_values
 from oncofactor.modules.values.units import comparable
 from oncofactor.notes import logger
 from oncofactor.runtime.limits import plan
+from oncofactor.solvers.joint.storage import (
+    Values,
+    as_columns,
+    expanded,
+    pieces,
+)
+from oncofactor.solvers.joint.sums import power_sums
 from oncofactor.tables.sample_ids import is_normal_barcode, spellings
 
 log = logger(__name__)
 
 MERGES = ("mean", "max", "sum", "first")
 
-_CELLS_PER_SLAB = 1 << 21
 # MAF's classes, in lower case, and the Sequence Ontology's terms for the same changes.
 _PROTEIN_CHANGING = (
     r"missense|nonsense_mutation|nonstop|frame_?shift|in_?frame|splice_site|translation_start|start_codon|stop_codon"
@@ -123,11 +131,18 @@ def most_variable(block: pd.DataFrame, count: int) -> pd.DataFrame:
         raise InputError(f"Cannot keep {count} features. Give 1 or more.")
     if count >= block.shape[1]:
         return block
-    step = max(_CELLS_PER_SLAB // len(block), 1)
-    logs, libraries = comparable(block)
-    slabs = (logs.iloc[:, start : start + step].astype(np.float64) for start in range(0, block.shape[1], step))
-    variances = np.concatenate([slab.var().fillna(-1).to_numpy() for slab in slabs])
-    kept = block.iloc[:, np.sort(np.argsort(-variances, kind="stable")[:count])]
+    values = _numbers(block)
+    logs, libraries = comparable(block, values)
+    measured, totals, squares, _ = power_sums(logs, axis=0)
+    del logs
+    variances = np.where(
+        measured > 1, (squares - totals**2 / np.maximum(measured, 1)) / np.maximum(measured - 1, 1), -1
+    )
+    chosen = np.sort(np.argsort(-variances, kind="stable")[:count])
+    if sparse.issparse(values):
+        kept = sparse_table(values[:, chosen], block.index, block.columns[chosen])
+    else:
+        kept = block.iloc[:, chosen]
     kept.attrs = block.attrs | libraries
     return kept
 
@@ -149,6 +164,10 @@ def merge_duplicates(block: pd.DataFrame, how: str) -> pd.DataFrame:
     """
     if how not in MERGES:
         raise InputError(f"Cannot merge duplicates by {how!r}. Give one of {examples(MERGES)}.")
+    if is_sparse(block):
+        values, index = _merge_sparse_rows(sparse_values(block), block.index, how)
+        values, columns = _merge_sparse_rows(values.T, block.columns, how)
+        return like_table(block, values.T, index, columns)
     for _ in ("rows", "columns"):
         if block.index.has_duplicates:
             groups = block.astype(np.result_type(*set(block.dtypes), np.float32)).groupby(level=0, sort=False)
@@ -171,12 +190,12 @@ def shorten_ids(block: pd.DataFrame, length: int) -> pd.DataFrame:
     return block
 
 
-def holds_only(values: NDArray[Any], allowed: Iterable[float]) -> bool:
-    """Whether every value of a (rows, columns) array is among the `allowed` ones, which may include NaN."""
-    step, allowed = max(_CELLS_PER_SLAB // max(values.shape[1], 1), 1), list(allowed)
+def holds_only(values: Values, allowed: Iterable[float]) -> bool:
+    """Whether every value of a (rows, columns) table is among the `allowed` ones, which may include NaN."""
+    allowed = list(allowed)
     return all(
-        sum(np.count_nonzero(np.isnan(slab) if np.isnan(value) else slab == value) for value in allowed) == slab.size
-        for slab in (values[start : start + step] for start in range(0, len(values), step))
+        sum(np.count_nonzero(np.isnan(piece) if np.isnan(value) else piece == value) for value in allowed) == piece.size
+        for piece in pieces(values)
     )
 
 
@@ -186,6 +205,22 @@ def compact(block: pd.DataFrame) -> pd.DataFrame:
     if values.dtype == np.uint8 or not holds_only(values, (0, 1)):
         return block
     return block.astype(np.uint8)
+
+
+def _numbers(block: pd.DataFrame) -> Values:
+    """The values in their own type, if they have one."""
+    plain = all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(block.dtypes))
+    return block.to_numpy() if plain else table_values(block)
+
+
+def _merge_sparse_rows(values: Any, names: pd.Index, how: str) -> tuple[Any, pd.Index]:
+    """Only the rows that share a name are expanded."""
+    if not (repeated := names.duplicated(keep=False)).any():
+        return values, names
+    rows = expanded(as_columns(values[np.flatnonzero(repeated)]), "Merging duplicates")
+    merged = merge_duplicates(pd.DataFrame(rows, names[repeated], copy=False), how)
+    stacked = sparse.vstack([values[np.flatnonzero(~repeated)], sparse.csr_array(merged.to_numpy())], format="csr")
+    return stacked[names[~repeated].append(merged.index).get_indexer(names.unique())], names.unique()
 
 
 def _calls(called: NDArray[np.bool_], missing: NDArray[np.bool_], index: pd.Index, columns: pd.Index) -> pd.DataFrame:

@@ -127,7 +127,7 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         if _is_blocks(X):
             if not reset and self._features is None:
                 raise InputError("The model was fitted on one table. Give one table, not a dict of blocks.")
-            joined = join_blocks(X, self._features)
+            joined = join_blocks(X, self._features, keep_sparse=True)
             if reset:
                 self._features = {name: block.features for name, block in joined.blocks.items()}
                 self._columns, self.n_features_in_ = joined.features, len(joined.features)
@@ -135,7 +135,9 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         types = [np.float64, np.float32]
         if not reset and isinstance(X, pd.DataFrame) and self._columns is not None:
             X = _by_name(X, self._columns)
-        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=types, ensure_all_finite="allow-nan")
+        X = validate_data(
+            self, X, reset=reset, accept_sparse=["csc", "csr"], dtype=types, ensure_all_finite="allow-nan"
+        )
         return prepare(self._split(X if reset else _without_undershoot(X))), None
 
     def _split(self, X: Any) -> list[Block]:

@@ -14,21 +14,19 @@ from oncofactor.modules import listings
 from oncofactor.modules.annotation_kinds import SortedAnnotations, sort_annotations
 from oncofactor.modules.annotations import compare_annotations
 from oncofactor.modules.blocks import upright
-from oncofactor.modules.consensus import align_restarts, find_consensus, loading_lengths
-from oncofactor.modules.membership import PAPER_Z, RULES, Factors, contrast_features, find_members
+from oncofactor.modules.membership import PAPER_Z, RULES, contrast_features, find_members
 from oncofactor.modules.model import ModuleModel, module_names
 from oncofactor.modules.preparation import Prepared, Weights, prepare_blocks
-from oncofactor.modules.rank import fit_best_rank
 from oncofactor.modules.residuals import error_limits, sample_errors
+from oncofactor.modules.restarts import Restarts, SideFits, run_study, unit_loadings
 from oncofactor.modules.result import Modules
 from oncofactor.modules.scaling import scaled_means
-from oncofactor.modules.scoring import learn_scores, rescore
-from oncofactor.modules.trust.held_out import filling_errors
-from oncofactor.modules.trust.noise import least_strength
+from oncofactor.modules.scoring import learn_scores
 from oncofactor.modules.trust.verdicts import judge_modules
 from oncofactor.notes import logger, noted
+from oncofactor.runtime.limits import release_memory
 from oncofactor.runtime.runner import single_threaded_blas
-from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, fit_joint
+from oncofactor.solvers.joint.fit import JointFit, JointSettings
 
 log = logger(__name__)
 
@@ -88,31 +86,24 @@ def fit_modules(
         prepared.check_ranks([] if k is None else [k])
         known = sort_annotations(annotations, prepared.joined.samples, time, event, event_value)
         settings = prepared.settings(n_restarts, ridge, overlap, solver, max_iter)
-        if k is None:
-            choice, fits = fit_best_rank(prepared, settings, seed)
-            log.info("k = %d is chosen. %s", choice.k, choice.reason)
-        else:
-            fits = fit_joint(prepared.data, [k], settings, seed)[int(k)]
-        fits = rescore(prepared.data, prepared.spans, fits, settings)
-        return _study(prepared, fits, settings, membership, known, seed)
+        result = _study(prepared, *run_study(prepared, k, settings, membership, seed), settings, membership, known)
+    del prepared
+    release_memory()
+    return result
 
 
 def _study(
     prepared: Prepared,
-    fits: list[JointFit],
+    restarts: Restarts,
+    side: SideFits,
     settings: JointSettings,
     rule: str,
     known: SortedAnnotations | None,
-    seed: int,
 ) -> Modules:
-    data, joined, best = prepared.data, prepared.joined, best_fit(fits)
+    data, joined, (best, others, stability, consensus, convergence) = prepared.data, prepared.joined, restarts
     k, measured, features = len(best.loadings), data.measured_per_sample > 0, joined.features
-    names, chosen = module_names(k), _unit_loadings(best, data.roots)
-    orders, stability = align_restarts(data, fits, best)
-    others = [
-        _unit_loadings(fit, data.roots, order) for fit, order in zip(fits, orders, strict=True) if fit is not best
-    ]
-    found = find_members(prepared, chosen, others, rule, least_strength(prepared, k, settings, seed), seed)
+    names, chosen = module_names(k), unit_loadings(best, data.roots)
+    found = find_members(prepared, chosen, others, rule, side.least_strength, side.alone)
     errors = sample_errors(data, prepared.spans, scaled_means(prepared.scalings), best.scores, best.loadings)
 
     blocks = listings.describe_blocks(prepared, errors)
@@ -131,14 +122,13 @@ def _study(
         score_cuts=_score_cuts(scores, found.samples.member[:, measured].T),
         score_means=scores.mean(axis=0),
         score_deviations=scores.std(axis=0),
-        held_out=filling_errors(prepared.sketch, k, prepared.for_hidden_cells(settings), seed),
+        held_out=side.held_out,
         membership=rule,
         error_limits=error_limits(errors, k),
         verdicts=tuple(quality["verdict"]),
         names=tuple(quality["name"]),
     )
     sample_factors = pd.DataFrame(np.where(measured[:, None], chosen.scores, np.nan), joined.samples, names)
-    consensus = find_consensus(data, fits, seed)
     ordered = joined.samples[consensus.samples if consensus else []]
     result = Modules(
         sample_factors=sample_factors,
@@ -152,7 +142,7 @@ def _study(
         annotations=compare_annotations(sample_factors, known, sample_members) if known else None,
         consensus=pd.DataFrame(consensus.matrix, ordered, ordered.to_flat_index().rename(None)) if consensus else None,
         cophenetic=consensus.cophenetic if consensus else None,
-        convergence=listings.convergence(fits, best),
+        convergence=convergence,
         uninformative=listings.uninformative(prepared),
         membership=rule,
         model=model,
@@ -160,15 +150,6 @@ def _study(
     )
     _note_problems(result, best, settings, measured)
     return result
-
-
-def _unit_loadings(fit: JointFit, roots: NDArray[np.float64], order: NDArray[np.intp] | slice = slice(None)) -> Factors:
-    lengths = loading_lengths(fit.loadings, roots)
-    lengths[lengths == 0] = 1
-    precision = fit.loadings.dtype
-    return Factors(
-        (fit.scores * lengths).astype(precision)[:, order], (fit.loadings / lengths[:, None]).astype(precision)[order]
-    )
 
 
 def _score_cuts(scores: NDArray[np.float64], member: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Doubles
 from oncofactor.modules.membership import Calls, Factors, Membership
 from oncofactor.modules.preparation import Prepared
 from oncofactor.modules.residuals import SampleErrors
-from oncofactor.solvers.joint.fit import JointFit
 
 _NAMED, _CLOSE = 3, 0.4
 
@@ -25,7 +25,7 @@ def feature_members(found: Membership, chosen: Factors, features: pd.MultiIndex,
     table = features[cells[1]].to_frame(index=False)
     table.insert(0, "module", names[cells[0]])
     return table.assign(
-        z=calls.z[cells], support=calls.support[cells], r=found.r[cells], loading=chosen.loadings[cells]
+        z=calls.z[cells], support=calls.support(cells), r=found.r[cells], loading=chosen.loadings[cells]
     )
 
 
@@ -34,7 +34,7 @@ def sample_members(calls: Calls, chosen: Factors, samples: pd.Index, names: pd.I
     module, sample = np.nonzero(calls.member)
     order = np.lexsort((-calls.z[module, sample], module))
     cells = module[order], sample[order]
-    columns = {"z": calls.z[cells], "support": calls.support[cells], "score": chosen.scores.T[cells]}
+    columns = {"z": calls.z[cells], "support": calls.support(cells), "score": chosen.scores.T[cells]}
     return pd.DataFrame({"module": names[cells[0]], "sample": samples[cells[1]], **columns})
 
 
@@ -57,15 +57,15 @@ def describe_blocks(prepared: Prepared, errors: SampleErrors) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(list(prepared.scalings), name="block"))
 
 
-def convergence(fits: Sequence[JointFit], best: JointFit) -> pd.DataFrame:
-    """Each restart's objective at each iteration."""
-    curves = [
-        pd.DataFrame({"restart": number, "iteration": np.arange(len(fit.curve)) + 1, "objective": fit.curve}).assign(
-            chosen=int(fit is best)
+def convergence(curves: Sequence[Doubles], best: int) -> pd.DataFrame:
+    """Each restart's objective at each iteration. `best` is the position of the one that is kept."""
+    tables = [
+        pd.DataFrame(
+            {"restart": at + 1, "iteration": np.arange(len(curve)) + 1, "objective": curve, "chosen": int(at == best)}
         )
-        for number, fit in enumerate(fits, 1)
+        for at, curve in enumerate(curves)
     ]
-    return pd.concat(curves, ignore_index=True)
+    return pd.concat(tables, ignore_index=True)
 
 
 def describe_links(prepared: Prepared, found: Membership, names: pd.Index) -> pd.DataFrame:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from oncofactor.arrays import Flags, Floats, Integers
+from oncofactor.arrays import Doubles, Flags, Floats, Integers
 from oncofactor.modules.moments import Association, associate_features, feature_values, ratio
 from oncofactor.modules.preparation import Prepared
 from oncofactor.modules.trust.links import LEVEL, find_links, linked_blocks
 from oncofactor.modules.trust.noise import strength
+from oncofactor.modules.values.slabs import row_slabs
+from oncofactor.runtime.limits import release_memory
 from oncofactor.runtime.runner import run_parallel
+from oncofactor.solvers.joint.fit import threads_for
 
 RULES = ("tested", "zscore", "zscore-module")
 
@@ -39,13 +43,35 @@ class Factors(NamedTuple):
     """(k, features)"""
 
 
+class Outline(NamedTuple):
+    """What the calls need of a fit, in a quarter of its memory."""
+
+    scores: Floats
+    """(samples, k)"""
+    features: Flags
+    """(k, features): those that load on each module or, by one of the paper's rules, its members."""
+
+    def in_order(self, order: Integers) -> Outline:
+        """With its modules in another order."""
+        return Outline(self.scores[:, order], self.features[order])
+
+
 class Calls(NamedTuple):
     """(k, features) or (k, samples) each."""
 
     member: Flags
     z: Floats
-    support: Floats
-    """The share of restarts that make the same call; NaN with one restart."""
+    votes: Integers
+    """How many of the `restarts` make the same call."""
+    restarts: int
+
+    def support(self, cells: Any) -> Doubles:
+        """The share of restarts that make the same call in these `cells`; NaN with one restart."""
+        return self.votes[cells] / (self.restarts if self.restarts > 1 else np.nan)
+
+    def doubted(self) -> Flags:
+        """Where too few restarts make the call."""
+        return (self.votes < math.ceil(LEAST_SUPPORT * self.restarts)) & (self.restarts > 1)
 
 
 class Membership(NamedTuple):
@@ -69,42 +95,65 @@ class Membership(NamedTuple):
     """As from `find_links`."""
 
 
+def outline(prepared: Prepared, fit: Factors, rule: str) -> Outline:
+    """What `find_members` needs of another restart."""
+    features = fit.loadings > 0 if rule == "tested" else _feature_z(fit.loadings, prepared.spans, rule) > PAPER_Z
+    return Outline(fit.scores, features & prepared.single)
+
+
 def find_members(
-    prepared: Prepared, chosen: Factors, others: Sequence[Factors], rule: str, least_strength: float, seed: int
+    prepared: Prepared,
+    chosen: Factors,
+    others: list[Outline],
+    rule: str,
+    least_strength: float,
+    alone: Sequence[Doubles],
 ) -> Membership:
-    """The members of the `chosen` fit's modules. The `others` are the other restarts, with modules in its order."""
+    """The members of the `chosen` fit's modules. The `others` are the other restarts, with modules in its order.
+
+    `others` is emptied, to free its memory. `alone` has the scores of each block's own components.
+    """
     data, measured, single = prepared.data, prepared.data.measured_per_sample > 0, prepared.single
-    whole = associate_features(data, prepared.moments, chosen.scores)
-    association = Association(whole.r * single, whole.z * single)
 
-    def call(fit: Factors) -> tuple[Flags, Flags]:
+    def associate(scores: Floats) -> tuple[Association, Floats]:
+        found = associate_features(data, prepared.moments, scores)
+        with_copies = found.r.max(axis=1, where=~single, initial=0)
+        found.r[:, ~single] = found.z[:, ~single] = 0
+        return found, with_copies
+
+    def call(fit: Outline) -> tuple[Flags, Flags]:
         if rule != "tested":
-            features, samples = _paper_z(fit, prepared.spans, measured, rule)
-            return (features > PAPER_Z) & single, samples > PAPER_Z
-        r, z = whole if fit is chosen else associate_features(data, prepared.moments, fit.scores)
-        own = Association(r * single, z * single)
-        return tested_features(own, fit.loadings, prepared.spans), _upper_group(fit.scores, measured)
+            return fit.features, _sample_z(fit.scores, measured, rule) > PAPER_Z
+        own = association if fit.scores is chosen.scores else associate(fit.scores)[0]
+        return tested_features(own, fit.features, prepared.spans), _upper_group(fit.scores, measured)
 
-    feature_calls, sample_calls = zip(*run_parallel(call, [chosen, *others]), strict=True)
-    feature_z, sample_z = _paper_z(chosen, prepared.spans, measured, rule)
-    features, samples = _with_support(feature_calls, feature_z), _with_support(sample_calls, sample_z)
+    association, r_copies = associate(chosen.scores)
+    others.insert(0, outline(prepared, chosen, rule))
+    # Large fits go one at a time, and the threads share the features of each.
+    large = threads_for(data, len(chosen.loadings)) > 1
+    turns = (others.pop(0) for _ in range(len(others)))
+    feature_calls, sample_calls = zip(*(map(call, turns) if large else run_parallel(call, turns)), strict=True)
+    feature_z = association.z if rule == "tested" else _feature_z(chosen.loadings, prepared.spans, rule)
+    features = _with_support(feature_calls, feature_z)
+    samples = _with_support(sample_calls, _sample_z(chosen.scores, measured, rule))
+    del feature_calls
+    release_memory()
     lone = _lone_samples(chosen.scores, measured)
     strongest = np.where(lone < 0, _leads(prepared, association.r * features.member), -1)
     # A feature that makes a module stays in it, however few of the other restarts have that module.
     is_lead = strongest[:, None] == np.arange(data.shape[1])
     candidates = _supported(features) | is_lead if rule == "tested" else features.member
-    links = find_links(prepared, chosen.scores, candidates, association.r, seed)
+    links = find_links(prepared, chosen.scores, candidates, association.r, alone)
     allowed = _in_linked_blocks(prepared, links, association.r * candidates) if rule == "tested" else np.True_
     evidence = strength(association.z * allowed) / least_strength
     leads = np.where((evidence < 1) & (is_lead & allowed).any(axis=1), strongest, -1)
     confirmed, real = _confirm(prepared, evidence, leads)
     if rule == "tested":
-        features = Calls(candidates & allowed & confirmed, association.z, features.support)
+        features = features._replace(member=candidates & allowed & confirmed)
         has_members = np.count_nonzero(features.member, axis=1) > 0
-        rare = (is_lead & (features.support < LEAST_SUPPORT)).any(axis=1, keepdims=True)
+        rare = (is_lead & features.doubted()).any(axis=1, keepdims=True)
         samples = samples._replace(member=np.where(rare, samples.member, _supported(samples)) & has_members[:, None])
         links = links[has_members[links["module"]]]
-    r_copies = whole.r.max(axis=1, where=~single, initial=0)
     return Membership(features, samples, association.r, r_copies, evidence, leads, lone, real, links)
 
 
@@ -115,8 +164,8 @@ def contrast_features(prepared: Prepared, samples: Flags) -> Floats:
 
 def _in_linked_blocks(prepared: Prepared, links: pd.DataFrame, r: Floats) -> Flags:
     """(k, features): all but those of blocks whose members are not linked to the ones that explain most."""
-    explained = r**2 * (prepared.moments.count * prepared.moments.deviation**2)
-    sizes = np.column_stack([explained[:, span].sum(axis=1) for span in prepared.spans])
+    variation = prepared.moments.count * prepared.moments.deviation**2
+    sizes = np.column_stack([np.einsum("kj,kj,j->k", r[:, own], r[:, own], variation[own]) for own in prepared.spans])
     kept = linked_blocks(links, sizes) | (sizes == 0)
     return np.repeat(kept, [span.stop - span.start for span in prepared.spans], axis=1)
 
@@ -156,18 +205,18 @@ def _confirm(prepared: Prepared, evidence: Floats, leads: Integers) -> tuple[Fla
     return confirmed, real
 
 
-def tested_features(association: Association, loadings: Floats, spans: list[slice]) -> Flags:
+def tested_features(association: Association, loadings: Floats | Flags, spans: list[slice]) -> Flags:
     """Features that load on a module, follow its scores beyond chance, and are among the leaders of their block."""
     member = loadings > 0
     for span in spans:
-        r, z = association.r[:, span], association.z[:, span]
-        count = z.shape[1]
+        count = member[:, span].shape[1]
         critical = -ndtri(FALSE_DISCOVERY_RATE * np.arange(count, 0, -1) / count)
-        rising = np.sort(z, axis=1)
-        least_z = rising.min(axis=1, where=rising >= critical, initial=np.inf, keepdims=True)
-        significant = z >= least_z
-        best = r.max(axis=1, where=significant, initial=0, keepdims=True)
-        member[:, span] &= significant & (r >= LEAST_SHARE_OF_BEST * best)
+        for rows in row_slabs(member[:, span]):
+            r, z = association.r[rows, span], association.z[rows, span]
+            rising = np.sort(z, axis=1)
+            significant = z >= rising.min(axis=1, where=rising >= critical, initial=np.inf, keepdims=True)
+            best = r.max(axis=1, where=significant, initial=0, keepdims=True)
+            member[rows, span] &= significant & (r >= LEAST_SHARE_OF_BEST * best)
     return member
 
 
@@ -181,12 +230,15 @@ def _upper_group(scores: Floats, measured: Flags) -> Flags:
     return (scores > cuts).T & measured
 
 
-def _paper_z(fit: Factors, spans: list[slice], measured: Flags, rule: str) -> tuple[Floats, Floats]:
-    """The z of loadings and of scores: across the modules for `zscore`, and otherwise within each module."""
-    axis = 0 if rule == "zscore" else 1
-    samples = np.zeros(fit.scores.shape[::-1], np.float32)
-    samples[:, measured] = standardise(fit.scores[measured].T, axis)
-    return np.hstack([standardise(fit.loadings[:, span], axis) for span in spans]), samples
+def _feature_z(loadings: Floats, spans: list[slice], rule: str) -> Floats:
+    """The paper's z of loadings: across the modules for `zscore`, and otherwise within each module and block."""
+    return np.hstack([standardise(loadings[:, span], 0 if rule == "zscore" else 1) for span in spans])
+
+
+def _sample_z(scores: Floats, measured: Flags, rule: str) -> Floats:
+    z = np.zeros(scores.shape[::-1], np.float32)
+    z[:, measured] = standardise(scores[measured].T, 0 if rule == "zscore" else 1)
+    return z
 
 
 def standardise(values: Floats, axis: int) -> Floats:
@@ -196,9 +248,11 @@ def standardise(values: Floats, axis: int) -> Floats:
 
 
 def _with_support(calls: Sequence[Flags], z: Floats) -> Calls:
-    support = np.mean(calls, axis=0) if len(calls) > 1 else np.full(z.shape, np.nan)
-    return Calls(calls[0], z, support)
+    votes = np.zeros(z.shape, np.min_scalar_type(len(calls)))
+    for each in calls:
+        votes += each
+    return Calls(calls[0], z, votes, len(calls))
 
 
 def _supported(calls: Calls) -> Flags:
-    return calls.member & ~(calls.support < LEAST_SUPPORT)
+    return calls.member & ~calls.doubted()

@@ -6,12 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from oncofactor.arrays import Floats, Integers
+from oncofactor.arrays import Doubles, Floats, Integers
+from oncofactor.runtime.runner import run_parallel
 from oncofactor.solvers.joint.masked import MaskedData, Panel
+from oncofactor.solvers.joint.products import multiply, padded
+from oncofactor.solvers.joint.storage import (
+    part,
+)
+from oncofactor.solvers.joint.sums import power_sums
 
-_CELLS_PER_SLAB = 1 << 19
+_CORRELATIONS_AT_ONCE = 1 << 16
 # A variance below this share of the mean square is rounding error.
 _FLAT = 1e-9
 
@@ -48,23 +53,38 @@ def feature_moments(data: MaskedData) -> Moments:
     for panel in data.panels:
         height, width = panel.values.shape
         sums[0, panel.features] = height - np.bincount(panel.missing.indices, minlength=width)
-        sums[1:, panel.features] = _power_sums(panel.values)
+        sums[1:, panel.features] = power_sums(panel.values, axis=0)[1:]
     return moments_from_sums(*sums)
 
 
 def associate_features(data: MaskedData, moments: Moments, scores: Floats) -> Association:
     """Correlate each of the (samples, k) `scores` with every feature."""
-    r, z = np.zeros((2, scores.shape[1], data.shape[1]), np.float32)
+    found = Association(*(np.zeros((scores.shape[1], data.shape[1]), np.float32) for _ in Association._fields))
     for panel in data.panels:
-        count, mean, deviation, skewness = (moment[panel.features, None] for moment in moments)
-        centred = scores[panel.samples].astype(np.float64)
-        centred -= centred.mean(axis=0)
-        own = moments_from_sums(*_measured_sums(panel, centred))
-        covariance = (panel.values.T @ centred.astype(np.float32)) / np.maximum(count, 1) - mean * own.mean
-        correlation = np.clip(ratio(covariance, deviation * own.deviation), -1, 1).astype(np.float32)
-        r[:, panel.features] = correlation.T
-        z[:, panel.features] = normal_deviate(correlation, count, skewness * own.skewness).T
-    return Association(r, z)
+        _associate_panel(found, panel, moments, scores[panel.samples].astype(np.float64))
+    return found
+
+
+def _associate_panel(found: Association, panel: Panel, moments: Moments, centred: Doubles) -> None:
+    centred -= centred.mean(axis=0)
+    powers = np.hstack([np.ones((len(centred), 1)), centred, centred * centred, centred * centred * centred])
+    totals, factor, missing = powers.sum(axis=0, keepdims=True), padded(centred), panel.missing.T.tocsr()
+    k, width = centred.shape[1], panel.values.shape[1]
+    step = max(_CORRELATIONS_AT_ONCE // k, 1)
+
+    def fill(start: int) -> None:
+        own = slice(start, min(start + step, width))
+        features = slice(panel.features.start + own.start, panel.features.start + own.stop)
+        count, mean, deviation, skewness = (moment[features, None] for moment in moments)
+        # The power sums of the scores over each feature's measured rows; one row serves a complete panel.
+        sums = totals - missing[own] @ powers if missing.nnz else totals
+        known = moments_from_sums(*np.split(sums, [1, 1 + k, 1 + 2 * k], axis=1))
+        covariance = multiply(panel.values, True, own, factor, k)[:, :k] / np.maximum(count, 1) - mean * known.mean
+        correlation = np.clip(ratio(covariance, deviation * known.deviation), -1, 1).astype(np.float32)
+        found.r[:, features] = correlation.T
+        found.z[:, features] = normal_deviate(correlation, count, skewness * known.skewness).T
+
+    run_parallel(fill, range(0, width, step))
 
 
 def correlate_columns(first: Floats, second: Floats) -> Association:
@@ -83,11 +103,10 @@ def feature_values(data: MaskedData, features: Integers) -> NDArray[np.float64]:
     for panel in data.panels:
         if len(own := np.flatnonzero((features >= panel.features.start) & (features < panel.features.stop))):
             columns = features[own] - panel.features.start
-            part = panel.values[:, columns]
-            part = part if isinstance(part, np.ndarray) else part.toarray()
+            cells = part(panel.values, columns=columns)
             if panel.missing.nnz:
-                part[panel.missing[:, columns].nonzero()] = np.nan
-            values[np.ix_(panel.samples, own)] = part
+                cells[panel.missing[:, columns].nonzero()] = np.nan
+            values[np.ix_(panel.samples, own)] = cells
     return values
 
 
@@ -117,26 +136,3 @@ def _centred(values: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     centred = filled - ratio(filled.sum(axis=0), has.sum(axis=0))
     # Rounding error about a constant would pass for variation.
     return has.astype(np.float64), np.where(has & (np.abs(centred) > 1e-12 * np.abs(filled)), centred, 0)
-
-
-def _power_sums(values: Any) -> NDArray[np.float64]:
-    height, width = values.shape
-    if sparse.issparse(values):
-        stored = values.data.astype(np.float64)
-        return np.array([np.bincount(values.indices, stored**power, width) for power in (1, 2, 3)])
-    sums, step = np.zeros((3, width)), max(_CELLS_PER_SLAB // width, 1)
-    for start in range(0, height, step):
-        slab = values[start : start + step].astype(np.float64)
-        square = slab * slab
-        sums += slab.sum(axis=0), square.sum(axis=0), np.einsum("ij,ij->j", square, slab)
-    return sums
-
-
-def _measured_sums(panel: Panel, scores: NDArray[np.float64]) -> list[Any]:
-    """The count and power sums of `scores` over each feature's measured rows; one row serves a complete panel."""
-    powers = [np.ones((len(scores), 1)), scores, scores * scores, scores * scores * scores]
-    totals = [power.sum(axis=0, keepdims=True) for power in powers]
-    if not panel.missing.nnz:
-        return totals
-    missing = panel.missing.T.astype(np.float64)
-    return [total - missing @ power for total, power in zip(totals, powers, strict=True)]

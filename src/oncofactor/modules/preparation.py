@@ -14,9 +14,12 @@ from oncofactor.errors import InputError
 from oncofactor.modules.blocks import JoinedBlocks, LabelledBlock
 from oncofactor.modules.moments import Moments, feature_moments, ratio
 from oncofactor.modules.scaling import BlockScaling, block_spans, scale_blocks
-from oncofactor.modules.values.slabs import row_slabs
 from oncofactor.solvers.joint.fit import JointSettings
-from oncofactor.solvers.joint.masked import MaskedData
+from oncofactor.solvers.joint.masked import MaskedData, scale_panels
+from oncofactor.solvers.joint.storage import (
+    part,
+)
+from oncofactor.solvers.joint.sums import power_sums
 
 Weights = Mapping[str, float] | str | None
 
@@ -26,6 +29,7 @@ _BALANCE = 1 / 3
 # and when half of it or more is missing. So light a penalty takes longer to settle.
 _LIGHT_RIDGES, _LIGHT_TOLERANCE = (0.03, 0.2), 1e-6
 _SKETCH_CELLS, _SKETCH_FEATURES = 3_000_000, (300, 1500)
+_MOST_COPIED = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,8 @@ class Sketch:
         return list(map(slice, edges, edges[1:]))
 
     def to_masked(self) -> MaskedData:
-        """The solver's copy."""
-        return self.scaled.to_masked(self.weights)
+        """The solver's form. Several side fits run together, so large blocks are shared with it."""
+        return self.scaled.to_masked(self.weights, _MOST_COPIED)
 
 
 @dataclass(frozen=True)
@@ -113,7 +117,7 @@ def prepare_blocks(
     """Join, scale and weigh `blocks`. `weights` is "equal", or gives those of some blocks in place of the default."""
     if isinstance(weights, str) and weights != "equal":
         raise InputError(f"weights is {weights!r}. Give 'equal', or a number for each block that it names.")
-    joined, scaled, scalings = scale_blocks(blocks, scale, batch)
+    joined, scaled, scalings = scale_blocks(blocks, scale, batch, lean=True)
     variances = {name: _variances(block, scalings[name]) for name, block in scaled.blocks.items()}
     totals = np.array([each.sum() for each in variances.values()])
     if not totals.any():
@@ -124,33 +128,19 @@ def prepare_blocks(
         chosen = dict(zip(chosen, balance_blocks(totals, np.array(peaks)).tolist(), strict=True))
         chosen |= {name: float(weight) for name, weight in (weights or {}).items()}
     sketch = _sketch(scaled, scalings, variances, chosen)
-    # A scaled copy that nothing else uses becomes the solver's.
-    spare = [
-        name
-        for name, block in scaled.blocks.items()
-        if not any(np.may_share_memory(block.values, other.blocks[name].values) for other in (joined, sketch.scaled))
-    ]
-    data = weigh_blocks(scaled, scalings, chosen, spare)
+    data = weigh_blocks(scaled, scalings, chosen)
     return Prepared(joined, scalings, chosen, data, feature_moments(data), block_spans(scalings), sketch)
 
 
 def weigh_blocks(
-    scaled: JoinedBlocks, scalings: Mapping[str, BlockScaling], weights: Mapping[str, float], spare: Sequence[str] = ()
+    scaled: JoinedBlocks, scalings: Mapping[str, BlockScaling], weights: Mapping[str, float]
 ) -> MaskedData:
-    """The solver's copy of `scaled` blocks, in which a group of identical columns weighs as much as one.
-
-    The blocks named in `spare` may be overwritten.
-    """
-    data = scaled.to_masked(weights, spare)
+    """The solver's form of `scaled` blocks, in which a group of identical columns weighs as much as one."""
+    data = scaled.to_masked(weights)
     roots = np.sqrt(np.concatenate([scaling.gains for scaling in scalings.values()]))
-    for panel in data.panels:
-        if (own := roots[panel.features].astype(np.float32)).min() == 1:
-            continue
-        if isinstance(panel.values, np.ndarray):
-            panel.values[...] *= own
-        else:
-            panel.values.data *= own[panel.values.indices]
-    return replace(data, roots=data.roots * roots)
+    return (
+        data if roots.min() == 1 else replace(data, panels=scale_panels(data.panels, roots), roots=data.roots * roots)
+    )
 
 
 def balance_blocks(variances: Doubles, peaks: Doubles) -> Doubles:
@@ -170,7 +160,7 @@ def balance_blocks(variances: Doubles, peaks: Doubles) -> Doubles:
 def _variances(block: LabelledBlock, scaling: BlockScaling) -> Doubles:
     """(features,): each scaled feature's sum of squares about its mean."""
     assert scaling.deviation is not None
-    count = sum((~np.isnan(block.values[rows])).sum(axis=0) for rows in row_slabs(block.values))
+    count = power_sums(block.values, axis=0)[0]
     return count * ratio(scaling.deviation, np.abs(scaling.span)) ** 2 * scaling.gains
 
 
@@ -180,12 +170,12 @@ def _sketch(
     """The features are evenly spaced in order of variance, and so do not depend on the order of the input."""
     blocks, raised = {}, {}
     for name, block in scaled.blocks.items():
-        most = int(np.clip(_SKETCH_CELLS // len(block.values), *_SKETCH_FEATURES))
+        most = int(np.clip(_SKETCH_CELLS // len(block.samples), *_SKETCH_FEATURES))
         order = np.argsort(-variances[name], kind="stable")
         single = order[scalings[name].gains[order] == 1]
         order = single if len(single) else order[:1]
         kept = np.sort(order[np.linspace(0, len(order) - 1, min(most, len(order))).round().astype(int)])
-        whole = len(kept) == len(block.features)
-        blocks[name] = block if whole else block._replace(values=block.values[:, kept], features=block.features[kept])
+        values = part(block.values, columns=slice(None) if len(kept) == len(block.features) else kept)
+        blocks[name] = block._replace(values=values, features=block.features[kept])
         raised[name] = weights[name] * len(order) / len(kept)
     return Sketch(replace(scaled, blocks=blocks), raised)

@@ -26,6 +26,10 @@ from oncofactor.modules.values.platforms import match_cohort
 from oncofactor.notes import logger, noted
 from oncofactor.results import Result
 from oncofactor.runtime.runner import single_threaded_blas
+from oncofactor.solvers.joint.storage import (
+    expanded,
+)
+from oncofactor.solvers.joint.sums import power_sums
 
 log = logger(__name__)
 
@@ -171,6 +175,7 @@ def fill_block(model: ModuleModel, sample_factors: pd.DataFrame, joined: JoinedB
     if name not in model.scalings:
         raise InputError(f"There is no block {name!r}. The blocks are {examples(model.scalings, 20)}.")
     block = joined.blocks[name]
+    block = block._replace(values=expanded(block.values, f"Filling in block {name!r}"))
     values = model.reconstruct(sample_factors.to_numpy(), name).astype(np.result_type(block.values, np.float32))
     if (units := model.scalings[name].units).shares is not None and len(block.values):
         values[block.samples] *= np.nan_to_num(units.estimate_libraries(block.values) / units.library, nan=1)[:, None]
@@ -197,5 +202,5 @@ def measured_shares(joined: JoinedBlocks) -> pd.DataFrame:
     """Samples by blocks: the share of the block's features that the sample has."""
     shares = np.zeros((len(joined.samples), len(joined.blocks)))
     for column, block in zip(shares.T, joined.blocks.values(), strict=True):
-        column[block.samples] = 1 - np.isnan(block.values).mean(axis=1)
+        column[block.samples] = power_sums(block.values, axis=1)[0] / len(block.features)
     return pd.DataFrame(shares, joined.samples, list(joined.blocks))

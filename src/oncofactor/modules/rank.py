@@ -11,7 +11,7 @@ import pandas as pd
 
 from oncofactor.errors import InputError
 from oncofactor.modules.blocks import upright
-from oncofactor.modules.consensus import align_restarts, find_consensus
+from oncofactor.modules.consensus import align_restarts, find_consensus, loading_lengths
 from oncofactor.modules.preparation import Prepared, Weights, prepare_blocks
 from oncofactor.modules.scoring import rescore
 from oncofactor.modules.trust.held_out import RankErrors, rank_errors
@@ -187,10 +187,11 @@ def _describe_fits(
     data, moments = prepared.data, prepared.moments
     fits = rescore(data, prepared.spans, fits, settings)
     best = best_fit(fits)
-    consensus = find_consensus(data, fits, seed)
+    scores = [fit.scores * loading_lengths(fit.loadings, data.roots) for fit in fits]
+    consensus, chosen = find_consensus(data, scores, seed), scores[[fit is best for fit in fits].index(True)]
     return {
         "cophenetic": consensus.cophenetic if consensus else None,
-        "stability": float(align_restarts(data, fits, best)[1].mean()),
+        "stability": float(align_restarts(data, scores, chosen)[1].mean()),
         "variance_explained": 1 - best.error / data.scale**2 / float(moments.count @ moments.deviation**2),
         "modules_alive": int(best.loadings.any(axis=1).sum()),
     }

@@ -10,9 +10,9 @@ import pandas as pd
 
 from oncofactor.arrays import Doubles, Floats
 from oncofactor.modules.moments import ratio
+from oncofactor.solvers.joint.fit import weigh_loadings
 from oncofactor.solvers.joint.masked import MaskedData
 
-_CELLS_PER_SLAB = 1 << 19
 # A sample fits poorly if its error is this many times that of the fit's sample at this quantile.
 _MARGIN, _QUANTILE = 1.5, 0.95
 # Or if its error is raised, and the modules explain under this share of what they usually do and less than they do for
@@ -46,22 +46,20 @@ def sample_errors(
 ) -> SampleErrors:
     """The errors of ``scores @ loadings``, which approximates the scaled blocks, and of their (features,) `means`."""
     sums = np.zeros((3, data.shape[0], len(spans)))
-    gains = data.roots / data.scale
-    means = (np.nan_to_num(means) * gains).astype(np.float32)
-    root = np.sqrt(data.scale)
+    means = (np.nan_to_num(means) * data.roots / data.scale).astype(np.float32)
+    weighted, peak = weigh_loadings(data, loadings)
     for panel in data.panels:
-        part = (loadings[:, panel.features] * (gains[panel.features] * root)).astype(np.float32)
-        step = max(_CELLS_PER_SLAB // part.shape[1], 16)
-        for start in range(0, len(panel.samples), step):
-            rows = slice(start, start + step)
-            samples, missing, values = panel.samples[rows], panel.missing[rows], panel.values[rows]
-            values = values if isinstance(values, np.ndarray) else values.toarray()
-            sums[0, samples, panel.block] += part.shape[1] - np.diff(missing.indptr)
-            fitted = (scores[samples] / root).astype(np.float32) @ part
-            for total, predicted in zip(sums[1:], (fitted, means[panel.features]), strict=True):
-                residual = values - predicted
-                residual[missing.nonzero()] = 0
-                total[samples, panel.block] += np.einsum("ij,ij->i", residual, residual) * np.float64(data.scale) ** 2
+        own = (scores[panel.samples] * np.float64(peak / data.scale)).astype(np.float32)
+        sums[0, panel.samples, panel.block] += panel.values.shape[1] - np.diff(panel.missing.indptr)
+        squares = np.zeros((2, len(own)))
+        for rows, columns, values, missing in panel.tiles():
+            residual = np.matmul(
+                own[rows], weighted[panel.features][columns, : len(loadings)].T, out=np.empty_like(values)
+            )
+            for total, predicted in zip(squares, (residual, means[panel.features][columns]), strict=True):
+                np.subtract(values, predicted, out=residual)[missing] = 0
+                total[rows] += np.einsum("ij,ij->i", residual, residual)
+        sums[1:, panel.samples, panel.block] += squares * np.float64(data.scale) ** 2
     return SampleErrors(*sums)
 
 

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Doubles
 from oncofactor.modules.blocks import JoinedBlocks
 from oncofactor.modules.model import ModuleModel
 from oncofactor.modules.project import fill_block
 from oncofactor.modules.trust.verdicts import VERDICTS, reliable_first
 from oncofactor.modules.values.slabs import spaced
 from oncofactor.results import Result
-from oncofactor.runtime.runner import single_threaded_blas
+from oncofactor.runtime.runner import run_parallel
 from oncofactor.stats.coexpression import COMPONENTS, principal_loadings
 
 ANNOTATION_FDR = 0.05
@@ -97,16 +98,21 @@ class Modules(Result, report="modules_report"):
 
     @cached_property
     def feature_components(self) -> pd.DataFrame:
-        """Each feature's correlation with its block's principal components, which says how features vary together."""
-        table = np.zeros((len(self.feature_factors), COMPONENTS))
-        for (name, block), span in zip(self.joined.blocks.items(), self.model.spans, strict=True):
-            if len(block.features) <= _MOST_FEATURES_FOR_COMPONENTS:
-                rows = block.values[spaced(len(block.values), _SAMPLES_FOR_COMPONENTS)]
-                with single_threaded_blas:
-                    found = principal_loadings(self.model.scalings[name].apply(rows).astype(np.float32, copy=False))
-                table[span, : found.shape[1]] = found
-        columns = [f"PC{number + 1}" for number in range(COMPONENTS)]
-        return pd.DataFrame(table.round(3) + 0.0, self.feature_factors.index, columns)
+        """Each feature's correlation with its block's principal components, which says how features vary together.
+
+        Blocks of over 70,000 features are left out.
+        """
+        widths = self.blocks["features"]
+        narrow = widths[widths <= _MOST_FEATURES_FOR_COMPONENTS]
+        table = np.vstack([np.zeros((0, COMPONENTS)), *run_parallel(self._components, narrow.index)])
+        index = self.feature_factors.index[np.repeat(widths.index.isin(narrow.index), widths)]
+        return pd.DataFrame(table.round(3) + 0.0, index, [f"PC{number + 1}" for number in range(COMPONENTS)])
+
+    def _components(self, name: str) -> Doubles:
+        values = self.joined.blocks[name].values
+        rows = spaced(values.shape[0], _SAMPLES_FOR_COMPONENTS)
+        found = principal_loadings(self.model.scalings[name].apply_to_part(values, rows, slice(None)))
+        return np.pad(found.astype(np.float64), ((0, 0), (0, COMPONENTS - found.shape[1])))
 
     def filled(self, block: str) -> pd.DataFrame:
         """A block in its own units, with every missing cell and row predicted. See `held_out` for how well."""
@@ -122,7 +128,7 @@ class Modules(Result, report="modules_report"):
             "sample_factors": self.sample_factors,
             "feature_factors": self.feature_factors,
             "feature_contrasts": self.contrasts,
-            "feature_components": self.feature_components,
+            "feature_components": self.feature_components if len(self.feature_components) else None,
             "annotations": self.annotations,
             "blocks": self.blocks,
             "held_out": self.held_out,

@@ -9,22 +9,32 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
-from oncofactor.arrays import Doubles, Floats
+from oncofactor.arrays import Doubles, Floats, Singles
 from oncofactor.errors import InputError, examples
 from oncofactor.modules.blocks import JoinedBlocks, join_blocks
 from oncofactor.modules.values.batches import align_batches, number_batches
 from oncofactor.modules.values.methods import METHODS, check_method, choose_units, refuse_strays
 from oncofactor.modules.values.screening import count_copies, is_discrete, without_codes
-from oncofactor.modules.values.slabs import column_spread, row_slabs
+from oncofactor.modules.values.slabs import column_spread
 from oncofactor.modules.values.units import Units
 from oncofactor.notes import logger
-from oncofactor.runtime.limits import plan
+from oncofactor.runtime.limits import memory_in_use, plan
+from oncofactor.solvers.joint.masked import bytes_to_prepare
+from oncofactor.solvers.joint.storage import (
+    Lines,
+    Scaled,
+    Values,
+    expanded,
+    map_stored,
+    part,
+    to_array,
+)
+from oncofactor.solvers.joint.sums import extremes, value_range
 
 log = logger(__name__)
 
-# What a fit holds beside its input, over the size of the solver's copy.
-_FIT_OVER_COPY = 1.7
 # New data with more than this share of cells over half a range outside the old are in other units.
 _MOST_FAR_OUTSIDE = 0.25
 
@@ -55,15 +65,24 @@ class BlockScaling:
         """Scale (rows, features) `values` that are in the block's own units."""
         return self.rescale(self.units.apply(values, libraries))
 
+    def apply_to_part(self, values: Values, rows: Lines, features: Lines) -> Singles:
+        """Scale some `rows` and `features` of a whole block that is in its own units."""
+        libraries = None if self.units.shares is None else self.units.estimate_libraries(values)[rows]
+        logs = self.units.apply(part(values, rows, features), libraries)
+        return to_array(Scaled.of(_as_in_a_file(logs), self._zero[features], self._gain[features]))
+
     def rescale(self, logs: NDArray[Any]) -> NDArray[Any]:
         """Scale values that have been through `units`. A constant feature becomes 0; `none` may make no copy."""
+        return _as_in_a_file(logs) if self.method == "none" else to_array(self.view(logs))
+
+    def view(self, logs: Any) -> Values:
+        """As `rescale`, but an array is not copied, and a sparse matrix stays one if its zeros stay 0."""
+        logs, zero, gain = _as_in_a_file(logs), self._zero, self._gain
         if self.method == "none":
-            return _as_in_a_file(logs)
-        zero, divisor = self._zero, np.where(self.span == 0, np.inf, self.span)
-        scaled = np.empty(logs.shape, np.float32)
-        for rows in row_slabs(logs):
-            scaled[rows] = (_as_in_a_file(logs[rows]) - zero) / divisor + 0.0  # Never -0.
-        return scaled
+            return logs
+        if sparse.issparse(logs) and not (zero * gain)[np.diff(logs.indptr) < logs.shape[0]].any():
+            return map_stored(logs, lambda data, _, columns: (data - zero[columns]) * gain[columns] + 0.0)
+        return Scaled.of(expanded(logs, f"Scaling by {self.method}"), zero, gain)
 
     def undo(self, scaled: Floats, *, clip: bool = False) -> Floats:
         """(rows, features) scaled values in the block's own units; with `clip`, within the `limits`."""
@@ -90,6 +109,10 @@ class BlockScaling:
         return np.ones(len(self.features)) if self.copies is None else 1 / self.copies
 
     @property
+    def _gain(self) -> Doubles:
+        return 1 / np.where(self.span == 0, np.inf, self.span)
+
+    @property
     def _zero(self) -> Doubles:
         low, high = self.limits()
         return np.zeros_like(low) if self.method == "none" else low if self.method == "minmax" else high
@@ -110,19 +133,19 @@ def scale_blocks(
     batch: pd.Series | None = None,
     *,
     quiet: bool = False,
+    lean: bool = False,
 ) -> ScaledBlocks:
     """Join `blocks`, and scale each as `scale` names it or as its values call for.
 
     With `batch`, indexed by sample, each feature of the measured blocks is made alike in all batches. Unless `quiet`,
-    a note says how the blocks overlap.
+    a note says how the blocks overlap. The values are arrays, unless `lean` allows sparse matrices and views.
     """
     if isinstance(scale, str):
         raise InputError(f"scale is {scale!r}. Give a dict with a method for each block that it names.")
-    joined, scale = mask_codes(join_blocks(blocks, quiet=quiet)), scale or {}
+    joined, scale = mask_codes(join_blocks(blocks, quiet=quiet, keep_sparse=lean)), scale or {}
     if unknown := [name for name in scale if name not in joined.blocks]:
         raise InputError(f"There is a scale for {examples(unknown)}, but the blocks are {examples(joined.blocks, 20)}.")
-    sizes = [(block.values.nbytes, 4 * block.values.size) for block in joined.blocks.values()]
-    plan("Finding modules", memory=sum(given + _FIT_OVER_COPY * min(given, single) for given, single in sizes))
+    plan("Finding modules", memory=memory_in_use() + sum(bytes_to_prepare(b.values) for b in joined.blocks.values()))
     batches = None if batch is None else number_batches(batch, joined.samples)
     given, scaled, scalings = dict(joined.blocks), {}, {}
     for name, block in joined.blocks.items():
@@ -133,10 +156,10 @@ def scale_blocks(
         units = choose_units(name, table, block.values, how)
         logs = units.apply(block.values, units.libraries_of(table))
         if own is not None:
-            logs = _keep_bounds(align_batches(name, logs, own), logs, how)
+            logs = _keep_bounds(align_batches(name, expanded(logs, "Aligning batches"), own), logs, how)
             given[name] = block._replace(values=units.undo(logs))
         scalings[name] = _learn_scaling(name, block.features, logs, how, units)
-        scaled[name] = block._replace(values=scalings[name].rescale(logs))
+        scaled[name] = block._replace(values=(scalings[name].view if lean else scalings[name].rescale)(logs))
     return ScaledBlocks(replace(joined, blocks=given), replace(joined, blocks=scaled), scalings)
 
 
@@ -168,10 +191,10 @@ def mask_codes(joined: JoinedBlocks) -> JoinedBlocks:
     """The blocks with codes such as -999 made missing, and a note of each."""
     blocks = dict(joined.blocks)
     for name, block in joined.blocks.items():
-        peak = max(abs(float(extreme.reduce(block.values, axis=None, initial=0))) for extreme in (np.fmin, np.fmax))
+        peak = max(map(abs, value_range(block.values)))
         if peak > float(np.finfo(np.float32).max):
             raise InputError(f"Block {name!r} holds {peak:g}, which is too large. Rescale it.")
-        values, found = without_codes(block.values) if len(block.values) else (block.values, {})
+        values, found = without_codes(block.values) if len(block.samples) else (block.values, {})
         blocks[name] = block._replace(values=values)
         for code, count in found.items():
             log.warning("Block %r: %g is taken as a code for a missing value, in %s cells.", name, code, f"{count:,}")
@@ -201,14 +224,14 @@ def check_range(name: str, logs: NDArray[Any], scaling: BlockScaling) -> None:
         )
 
 
-def _keep_bounds(aligned: NDArray[np.float32], given: NDArray[Any], how: str | None) -> NDArray[np.float32]:
+def _keep_bounds(aligned: NDArray[np.float32], given: Values, how: str | None) -> NDArray[np.float32]:
     """Aligned values of a block that is used unscaled, such as fractions, back within its range."""
-    low, high = np.nanmin(given), np.nanmax(given)
+    low, high = value_range(given)
     return np.clip(aligned, low, high, out=aligned) if how == "none" or 0 <= low <= high <= 1 else aligned
 
 
-def _learn_scaling(name: str, features: pd.Index, logs: NDArray[Any], how: str | None, units: Units) -> BlockScaling:
-    low, high = (_as_in_a_file(extreme.reduce(logs)).astype(np.float64) for extreme in (np.fmin, np.fmax))
+def _learn_scaling(name: str, features: pd.Index, logs: Values, how: str | None, units: Units) -> BlockScaling:
+    low, high = (_as_in_a_file(extreme).astype(np.float64) for extreme in extremes(logs, axis=0))
     if how is None:
         least, most = np.nanmin(low), np.nanmax(high)
         how = "none" if least >= 0 and most <= 1 and units.offset is None else "minmax"
@@ -224,6 +247,6 @@ def _learn_scaling(name: str, features: pd.Index, logs: NDArray[Any], how: str |
     return BlockScaling(METHODS[how], features, low, high, units, mean, deviation, copies)
 
 
-def _as_in_a_file(values: NDArray[Any]) -> NDArray[Any]:
+def _as_in_a_file(values: Any) -> Any:
     """Rounded to float32, as files are read, so that a table in memory gives the very same fit."""
-    return values if values.itemsize < 4 else values.astype(np.float32, copy=False)
+    return values if values.dtype.itemsize < 4 else values.astype(np.float32, copy=False)

@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 
 from oncofactor.arrays import Doubles, Floats
 from oncofactor.runtime.runner import run_parallel
-from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, solve_scores
+from oncofactor.solvers.joint import hals
+from oncofactor.solvers.joint.fit import JointFit, JointSettings, best_fit, exact_gram, solve_scores, weigh_loadings
 from oncofactor.solvers.joint.masked import MaskedData
+from oncofactor.solvers.joint.products import multiply, padded
 from oncofactor.solvers.nnls import nnls_gram
 
 _ROUNDS = 6
-_CELLS_PER_SLAB = 1 << 21
 # The regression's ridge, as a share of the predictors' mean variance, is this times predictors over samples. It is the
 # same for all, since a module's faint loadings on another block only recognise the samples that it was fitted to.
 _SHRINKAGE = 2.0
@@ -75,15 +76,15 @@ def learn_scores(
 
 def rescore(data: MaskedData, spans: list[slice], fits: list[JointFit], settings: JointSettings) -> list[JointFit]:
     """The solver's `fits` with the scores of `learn_scores`. The paper's updates keep their own."""
-    if settings.solver == "mu":
-        return fits
     best = best_fit(fits)
+    return run_parallel(lambda fit: rescored(data, spans, fit, settings, exact=fit is best), fits)
 
-    def scored(fit: JointFit) -> JointFit:
-        near = None if fit is best else fit.scores
-        return fit._replace(scores=learn_scores(data, spans, fit.loadings, fit.ridge, near)[0])
 
-    return run_parallel(scored, fits)
+def rescored(data: MaskedData, spans: list[slice], fit: JointFit, settings: JointSettings, *, exact: bool) -> JointFit:
+    """One fit as from `rescore`. Unless `exact`, the solver's scores stand for those from the measured cells."""
+    if settings.solver == "mu":
+        return fit
+    return fit._replace(scores=learn_scores(data, spans, fit.loadings, fit.ridge, None if exact else fit.scores)[0])
 
 
 def score_samples(
@@ -101,22 +102,18 @@ def _products(
     data: MaskedData, spans: list[slice], loadings: NDArray[np.floating], ridge: float, near: Floats | None = None
 ) -> _Products:
     scores = solve_scores(data, loadings, ridge) if near is None else near.astype(np.float64)
-    weighted = loadings * data.roots
-    grams = [weighted[:, span] @ weighted[:, span].T for span in spans]
+    (weighted, peak), k = weigh_loadings(data, loadings), len(loadings)
+    grams = [exact_gram(weighted[span, :k]) * peak * peak for span in spans]
     values = np.stack([scores @ gram for gram in grams], axis=1)
     present = np.zeros(values.shape[:2], bool)
     for panel in data.panels:
-        part = weighted[:, panel.features].T
-        peak = part.max() or 1.0
-        unit, gram = (part / peak).astype(np.float32), part.T @ part
-        step = max(_CELLS_PER_SLAB // len(part), 64)
-        for start in range(0, len(panel.samples), step):
-            rows = slice(start, start + step)
-            samples, missing = panel.samples[rows], panel.missing[rows]
-            residual = (panel.values[rows] @ unit).astype(np.float64) * (data.scale * peak) - scores[samples] @ gram
-            if missing.nnz:
-                residual += (missing.toarray() * (scores[samples] @ part.T)) @ part
-            values[samples, panel.block] += residual
+        own, other, lines = scores[panel.samples], weighted[panel.features], len(panel.samples)
+        products = multiply(panel.values, False, slice(0, lines), other, k)
+        if (missing := panel.missing).nnz:
+            places = np.arange(lines, dtype=np.int32), missing.indptr.astype(np.int64), missing.indices.astype(np.int32)
+            hals.add_refills(products, *places, padded(own * (peak / data.scale)), other)
+        gram = grams[panel.block] if panel.features == spans[panel.block] else exact_gram(other[:, :k]) * peak * peak
+        values[panel.samples, panel.block] += products[:, :k] * np.float64(data.scale * peak) - own @ gram
         present[panel.samples, panel.block] = True
     return _Products(scores, values, present, sum(grams) + ridge * np.eye(len(loadings)))
 

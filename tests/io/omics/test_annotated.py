@@ -5,7 +5,7 @@ from scipy import sparse
 
 from oncofactor.errors import InputError
 from oncofactor.io.omics.annotated import write_annotated
-from oncofactor.io.omics.blocks import read_blocks
+from oncofactor.io.omics.blocks import BlockOptions, read_blocks
 
 anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*(not unique|intersecting)")
@@ -67,3 +67,11 @@ def test_a_damaged_file_is_named(h5ad):
     h5ad.write_bytes(h5ad.read_bytes()[:2000])
     with pytest.raises(InputError, match=r"cells\.h5ad is not a readable"):
         read_blocks(h5ad)
+
+
+def test_a_large_sparse_matrix_stays_sparse(tmp_path, monkeypatch):
+    counts = sparse.csr_matrix(np.random.default_rng(0).poisson(0.2, (30, 20)))
+    anndata.AnnData(counts).write(path := tmp_path / "cells.h5ad")
+    dense = read_blocks([path], BlockOptions(top=12))["cells"]
+    monkeypatch.setattr("oncofactor.io.omics.annotated._MOST_EXPANDED", 0)
+    pd.testing.assert_frame_equal(read_blocks([path], BlockOptions(top=12))["cells"].sparse.to_dense(), dense)

@@ -17,10 +17,13 @@ from oncofactor.errors import InputError, examples
 from oncofactor.io.files import require_file
 from oncofactor.io.omics.block_spec import BlockSpec
 from oncofactor.modules.encoding import compact, one_hot
+from oncofactor.modules.values.sparse_tables import is_sparse, sparse_table, sparse_values
 from oncofactor.notes import noted
 from oncofactor.runtime.limits import plan
 
 _LIBRARIES = {"h5ad": "anndata", "h5mu": "mudata"}
+# A sparse matrix with no more cells than this, or with more than this share of them filled, is expanded.
+_MOST_EXPANDED, _MOST_FILLED = 1 << 24, 0.4
 
 
 def library_for(file_type: str) -> Any:
@@ -47,7 +50,7 @@ def anndata_blocks(data: Any, name: str = "X", part: str | None = None) -> dict[
     Returns
     -------
     dict of DataFrame
-        Samples by features.
+        Samples by features. A large sparse matrix gives a table of sparse columns.
     """
     modalities = getattr(data, "mod", None)
     parts = data.layers if modalities is None else modalities
@@ -160,7 +163,11 @@ def _open(path: Path) -> Any:
 def _table(data: Any, values: Any, name: str) -> pd.DataFrame:
     if values is None:
         raise InputError(f"Block {name!r} has no X. Name a layer, as FILE:LAYER.")
-    plan(f"Block {name!r}", memory=8.0 * data.n_obs * data.n_vars)
+    cells = data.n_obs * data.n_vars
+    if sparse.issparse(values) and cells > _MOST_EXPANDED and values.nnz <= _MOST_FILLED * cells:
+        plan(f"Block {name!r}", memory=16.0 * values.nnz)
+        return sparse_table(values, data.obs_names.copy(), data.var_names.copy())
+    plan(f"Block {name!r}", memory=8.0 * cells)
     values = values.astype(np.float32).toarray() if sparse.issparse(values) else np.asarray(values, np.float32)
     return compact(pd.DataFrame(values, data.obs_names.copy(), data.var_names.copy(), copy=False))
 
@@ -172,4 +179,5 @@ def _side_by_side(blocks: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 def _as_anndata(table: pd.DataFrame) -> Any:
     obs, var = (pd.DataFrame(index=pd.Index(list(map(str, axis)), dtype=object)) for axis in table.axes)
-    return library_for("h5ad").AnnData(table.to_numpy(np.float32), obs, var)
+    values = sparse.csr_matrix(sparse_values(table)) if is_sparse(table) else table.to_numpy(np.float32)
+    return library_for("h5ad").AnnData(values, obs, var)

@@ -21,8 +21,6 @@ from oncofactor.io.omics.sample_files import list_sample_files
 from oncofactor.io.omics.wide_tables import find_layout
 from oncofactor.io.tables.layout import TableFile, open_table
 from oncofactor.io.tables.reading import read_text, require_header, to_numbers
-from oncofactor.io.variants.genes import holds_mutations, read_mutation_block
-from oncofactor.io.variants.inputs import list_inputs
 from oncofactor.modules.assembly import RawBlock
 from oncofactor.modules.encoding import compact, one_hot
 from oncofactor.notes import logger
@@ -59,6 +57,8 @@ def read_block_file(spec: BlockSpec, kind: str | None) -> dict[str, RawBlock]:
         kind = "maf"  # Spares it a second opening.
     file = None if kind == "maf" else _open(path, source)
     if kind == "maf" or (kind is None and _may_hold_words(file) and _holds_mutations(path)):
+        from oncofactor.io.variants.genes import read_mutation_block
+
         return {spec.label: RawBlock(read_mutation_block(path), source, absent_is_zero=True)}
     if file and (kind == "categories" or (kind is None and _holds_categories(file))):
         return {spec.label: _read_columns(file, kind == "categories")}
@@ -77,6 +77,8 @@ def files_of(spec: BlockSpec) -> list[Path]:
     """The files that reading a block will open."""
     if not spec.path.is_dir():
         return [spec.path]
+    from oncofactor.io.variants.inputs import list_inputs
+
     return list_inputs(spec.path) if _holds_mutations(spec.path) else list(list_sample_files(spec.path))
 
 
@@ -93,6 +95,8 @@ def _may_hold_words(file: TableFile | None) -> bool:
 
 
 def _holds_mutations(path: Path) -> bool:
+    from oncofactor.io.variants.genes import holds_mutations  # The variant readers are slow to import.
+
     if not (folder := split_part(path)[0]).is_dir():
         return holds_mutations(path)
     files = list_sample_files(folder)

@@ -128,9 +128,7 @@ def _select_rows(data: MaskedData, chosen: NDArray[np.bool_]) -> MaskedData:
         if len(rows) == len(panel.samples):
             panels.append(panel)
         elif len(rows):
-            panels.append(
-                replace(panel, samples=panel.samples[rows], values=panel.values[rows], missing=panel.missing[rows])
-            )
+            panels.append(panel.select(rows))
     return replace(data, panels=tuple(panels))
 
 

@@ -8,6 +8,7 @@ every pair that it could have picked. Each block's own structure is kept, and no
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -19,7 +20,6 @@ from scipy.special import ndtr
 from oncofactor.arrays import Doubles, Flags, Floats, Integers
 from oncofactor.modules.moments import correlate_columns, feature_values
 from oncofactor.modules.preparation import OVERLAP, Prepared
-from oncofactor.runtime.runner import run_parallel
 from oncofactor.solvers.joint.fit import JointSettings, fit_joint
 from oncofactor.solvers.joint.masked import Block, prepare
 
@@ -47,16 +47,16 @@ class _Witnesses(NamedTuple):
     """(witnesses,): how many others could have been picked in place of each."""
 
 
-def find_links(prepared: Prepared, scores: Floats, member: Flags, r: Floats, seed: int) -> pd.DataFrame:
+def find_links(prepared: Prepared, scores: Floats, member: Flags, r: Floats, alone: Sequence[Doubles]) -> pd.DataFrame:
     """For each `module` and two blocks in which it has members, the best-linked pair of witnesses.
 
-    `member` and `r` are (k, features). Modules and blocks are given by position; `p` allows for the choice of pair.
+    `member` and `r` are (k, features), and `alone` is from `fit_alone`. Modules and blocks are given by position; `p`
+    allows for the choice of pair.
     """
     present = np.column_stack([member[:, span].any(axis=1) for span in prepared.spans])
     shared = np.flatnonzero(present.sum(axis=1) > 1)
     needed = np.flatnonzero(present[shared].any(axis=0)).tolist()
-    alone = dict(zip(needed, run_parallel(lambda b: _fit_alone(prepared, b, len(r), seed), needed), strict=True))
-    likeness = {block: correlate_columns(scores, components).r for block, components in alone.items()}
+    likeness = {block: correlate_columns(scores, alone[block]).r for block in needed}
     tests = _KINDS_OF_PAIR * len(prepared.spans) * (len(prepared.spans) - 1) / 2
     rows = []
     for module in shared:
@@ -93,7 +93,7 @@ def _connected(links: pd.DataFrame, count: int) -> Integers:
     return connected_components(graph, directed=False)[1]
 
 
-def _fit_alone(prepared: Prepared, number: int, k: int, seed: int) -> Doubles:
+def fit_alone(prepared: Prepared, number: int, k: int, seed: int) -> Doubles:
     """(samples, at most k): the scores of one block's own components, NaN for samples that lack the block."""
     block = list(prepared.sketch.scaled.blocks.values())[number]
     data, rank = prepare([Block(block.values)]), min(k, *block.values.shape)

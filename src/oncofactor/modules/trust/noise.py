@@ -33,7 +33,7 @@ def least_strength(prepared: Prepared, k: int, settings: JointSettings, seed: in
     """
     sketch, blocks = prepared.sketch, prepared.sketch.scaled.blocks
     shuffled = dict(zip(blocks, map(_shuffle, blocks.values(), spawn_seeds(seed, len(blocks))), strict=True))
-    data = replace(sketch.scaled, blocks=shuffled).to_masked(sketch.weights)
+    data = replace(sketch, scaled=replace(sketch.scaled, blocks=shuffled)).to_masked()
     (fit,) = rescore(data, sketch.spans, fit_joint(data, [k], replace(settings, n_restarts=1), seed)[k], settings)
     strongest = float(strength(associate_features(data, feature_moments(data), fit.scores).z).max())
     return _MARGIN * (strongest + _PER_FEATURE * (prepared.data.shape[1] - data.shape[1])) + _LEAST
@@ -42,6 +42,6 @@ def least_strength(prepared: Prepared, k: int, settings: JointSettings, seed: in
 def _shuffle(block: LabelledBlock, seed: int) -> LabelledBlock:
     """Each feature shuffled on its own, across the samples that the block has measured."""
     rows = np.flatnonzero(block.measured_rows())
-    columns = np.ascontiguousarray(block.values[rows].T)
-    np.random.default_rng(seed).permuted(columns, axis=1, out=columns)
-    return block._replace(values=columns.T, samples=block.samples[rows])
+    values = block.values[rows]
+    np.random.default_rng(seed).permuted(values, axis=0, out=values)
+    return block._replace(values=values, samples=block.samples[rows])

@@ -14,8 +14,8 @@ from oncofactor.modules.moments import correlate_columns, ratio
 from oncofactor.modules.preparation import Prepared
 from oncofactor.modules.residuals import SampleErrors
 from oncofactor.modules.values.screening import is_discrete
-from oncofactor.modules.values.slabs import row_slabs
 from oncofactor.modules.values.units import looks_linear
+from oncofactor.solvers.joint.sums import power_sums
 
 VERDICTS = ("reliable", "unstable", "baseline", "artefact", "one sample", "noise")
 """From the most useful to the least."""
@@ -131,10 +131,8 @@ def _nuisances(prepared: Prepared) -> Iterator[tuple[str, Doubles]]:
     for name, block in prepared.joined.blocks.items():
         gaps, totals = np.full((2, len(prepared.joined.samples)), np.nan)
         linear = prepared.scalings[name].method in ("minmax", "none") and looks_linear(block.values)
-        for rows in row_slabs(block.values):
-            gaps[block.samples[rows]] = np.isnan(block.values[rows]).mean(axis=1)
-            if linear:
-                totals[block.samples[rows]] = np.nansum(block.values[rows], axis=1, dtype=np.float64)
+        count, sums, _, _ = power_sums(block.values, axis=1)
+        gaps[block.samples], totals[block.samples] = 1 - count / len(block.features), sums if linear else np.nan
         if np.nanmax(gaps, where=gaps < 1, initial=0) > 0.05:
             yield f"the share of missing values in {name!r}", np.where(gaps < 1, gaps, np.nan)
         # Totals that hardly differ are not depth.

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import re
 from pathlib import PurePath
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from oncofactor.arrays import Integers
 from oncofactor.errors import InputError, examples, option
@@ -16,6 +14,11 @@ from oncofactor.modules.blocks import LabelledBlock
 from oncofactor.modules.values.strays import stray_samples
 from oncofactor.modules.values.units import Units, dose_units, learn_units, looks_linear
 from oncofactor.notes import logger
+from oncofactor.solvers.joint.storage import (
+    Values,
+    take_rows,
+)
+from oncofactor.solvers.joint.sums import extremes, value_range
 
 log = logger(__name__)
 
@@ -65,25 +68,27 @@ def _scale_option(name: str, how: str) -> str:
 def refuse_strays(name: str, block: LabelledBlock, samples: pd.Index, batches: Integers | None) -> None:
     """Refuse samples on another scale than the rest. The `batches` of the rows may differ in all but their logs."""
     linear = looks_linear(block.values)
-    groups: list[Any] = [slice(None)] if batches is None or linear else [batches == each for each in np.unique(batches)]
+    everyone = np.arange(len(block.samples))
+    groups = [everyone] if batches is None or linear else [everyone[batches == each] for each in np.unique(batches)]
     for rows in groups:
-        values = block.values[rows]
+        values = block.values if len(groups) == 1 else take_rows(block.values, rows)
         stray = stray_samples(values, linear=linear)
         if stray.any() or (not linear and batches is not None and looks_linear(values)):
-            odd = stray if stray.any() else np.ones(len(values), bool)
-            usual, named = np.nanmedian(np.fmax.reduce(block.values, axis=1)), samples[block.samples[rows][odd]]
+            odd = stray if stray.any() else np.ones(len(rows), bool)
+            usual, named = np.nanmedian(extremes(block.values, axis=1)[1]), samples[block.samples[rows[odd]]]
+            low, high = value_range(take_rows(block.values, rows[odd]))
             as_they_are = option(f"--scale {name}=minmax", f"scale={{{name!r}: 'minmax'}}")
             raise InputError(
                 f"Block {name!r} has samples on another scale than the rest: {examples(named)}. They run from "
-                f"{np.nanmin(values[odd]):.3g} to {np.nanmax(values[odd]):.3g}, while a typical sample reaches "
+                f"{low:.3g} to {high:.3g}, while a typical sample reaches "
                 f"{usual:.3g}. Give all samples as logarithms or none, in the same units, or leave these out. "
                 f"If they are right as they are, give {as_they_are}."
             )
 
 
-def choose_units(name: str, table: pd.DataFrame, values: NDArray[Any], how: str | None) -> Units:
+def choose_units(name: str, table: pd.DataFrame, values: Values, how: str | None) -> Units:
     """The units that `how` asks for or, by default, that the values call for, with a note."""
-    if how in ("log", "counts", "log-ic50") and not np.nanmin(values) >= 0 < np.nanmax(values):
+    if how in ("log", "counts", "log-ic50") and not (ends := value_range(values))[0] >= 0 < ends[1]:
         raise InputError(f"Block {name!r} has negative values or only zeros, so no logarithm. Give it another scale.")
     units = Units()
     if how in (None, "log", "counts"):

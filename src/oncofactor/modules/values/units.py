@@ -8,10 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from oncofactor.arrays import Doubles
 from oncofactor.modules.values.screening import LARGEST_LOG, without_codes
-from oncofactor.modules.values.slabs import glimpse, medians, row_slabs, spaced
+from oncofactor.modules.values.slabs import glimpse, medians, spaced
+from oncofactor.modules.values.sparse_tables import table_values
+from oncofactor.solvers.joint.storage import (
+    Values,
+    as_columns,
+    expanded,
+    map_stored,
+    part,
+)
+from oncofactor.solvers.joint.sums import extremes, power_sums, value_range, weighted_sums
 
 LIBRARY_SIZES = "library_sizes"
 """The key in a block's `attrs` of each sample's total, by name, over the features that it had before a cut."""
@@ -24,6 +34,7 @@ _MOST_MISSING_IN_A_LIBRARY = 0.05
 _WHOLE_LIBRARY = 0.6
 _SMALLEST_COUNT_PEAK = 30
 _LEAST_RANGE = 8
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -43,29 +54,40 @@ class Units:
         """In words."""
         return "as given" if self.offset is None else "log" if self.shares is None else "log of normalised counts"
 
-    def apply(self, values: NDArray[Any], libraries: Doubles | None = None) -> NDArray[Any]:
-        """Comparable (rows, features) values: a float32 copy, or `values` itself. `libraries` are the rows' totals."""
+    def apply(self, values: Any, libraries: Doubles | None = None) -> Any:
+        """Comparable (rows, features) values: a float32 copy, or `values` itself. `libraries` are the rows' totals.
+
+        A sparse matrix stays one if the logarithm keeps its zeros.
+        """
         if self.offset is None:
             return values
-        logs = values.astype(np.float32)
+        gains = np.ones(values.shape[0], np.float32)
         if self.shares is not None:
-            libraries = self.estimate_libraries(logs) if libraries is None else libraries
-            logs *= (self.library / np.where(libraries > 0, libraries, np.nan)).astype(np.float32)[:, None]
-        np.maximum(logs, 0, out=logs)
-        logs += np.float32(self.offset)
-        return np.log2(logs, out=logs)
+            libraries = self.estimate_libraries(values) if libraries is None else libraries
+            gains = (self.library / np.where(libraries > 0, libraries, np.nan)).astype(np.float32)
+        if not sparse.issparse(values) or self.offset != 1:
+            return self._log(np.multiply(expanded(values, "The logarithm"), gains[:, None], dtype=np.float32))
+        logs = map_stored(values, lambda data, rows, _: self._log(data * gains[rows]))
+        if not np.isnan(gains).any():
+            return logs
+        blanks = sparse.csc_array(gains[:, None] * 0) @ sparse.csc_array(np.ones((1, values.shape[1]), np.float32))
+        return as_columns(logs + blanks)
+
+    def _log(self, copy: NDArray[np.float32]) -> NDArray[np.float32]:
+        np.maximum(copy, 0, out=copy)
+        copy += np.float32(self.offset)
+        return np.log2(copy, out=copy)
 
     def undo(self, logs: NDArray[Any]) -> NDArray[Any]:
         """Comparable values in the block's own units; counts are those of a library of the standard size."""
         return logs if self.offset is None else np.maximum(np.exp2(logs) - self.offset, 0)
 
-    def estimate_libraries(self, values: NDArray[Any]) -> Doubles:
+    def estimate_libraries(self, values: Values) -> Doubles:
         """(rows,): each total, made up for the features that the row lacks; NaN if it has none."""
         assert self.shares is not None
-        totals, covered = np.zeros((2, len(values)))
-        for rows in row_slabs(values):
-            totals[rows], covered[rows] = _totals(values[rows]), ~np.isnan(values[rows]) @ self.shares
-        return totals / np.where(covered > 0, covered, np.nan)
+        lacking = weighted_sums(values, 1, self.shares, of=np.isnan)
+        covered = self.shares.sum() - lacking
+        return _totals(values) / np.where(covered > _ROUNDING * lacking, covered, np.nan)
 
     def libraries_of(self, table: pd.DataFrame) -> Doubles | None:
         """(rows,): the totals of a `table` that has whole libraries, if these units are those of a cut block."""
@@ -73,11 +95,11 @@ class Units:
             return None
         kept = _kept_libraries(table)
         if kept is None and table.shape[1] >= _WHOLE_LIBRARY * self.library_features:
-            return _totals(without_codes(table.to_numpy(np.float32, na_value=np.nan))[0])
+            return _totals(without_codes(table_values(table))[0])
         return kept
 
 
-def learn_units(table: pd.DataFrame, values: NDArray[Any], *, counts: bool | None = None) -> Units:
+def learn_units(table: pd.DataFrame, values: Values, *, counts: bool | None = None) -> Units:
     """The units of a `table` with these `values`. They are recognised, unless `counts` says which logs to take."""
     libraries = _kept_libraries(table)
     if counts is None and libraries is None and not looks_linear(values):
@@ -91,20 +113,18 @@ def learn_units(table: pd.DataFrame, values: NDArray[Any], *, counts: bool | Non
     width = values.shape[1] if libraries is None else table.attrs[LIBRARY_FEATURES]
     libraries = _totals(values) if libraries is None else libraries
     inverse = 1 / np.where(libraries > 0, libraries, np.inf)
-    sums, seen = np.zeros((2, values.shape[1]))
-    for rows in row_slabs(values):
-        sums += inverse[rows] @ np.nan_to_num(values[rows].astype(np.float32))
-        seen += (~np.isnan(values[rows]))[libraries[rows] > 0].sum(axis=0)
+    sums, used = weighted_sums(values, 0, inverse), (libraries > 0).astype(float)
+    seen = used.sum() - weighted_sums(values, 0, used, of=np.isnan)
     # Scaling a shallow library up to a million would make a gulf of the step from no read to one.
     return Units(1.0, sums / np.maximum(seen, 1), min(float(np.median(libraries[libraries > 0])), 1e6), width)
 
 
-def dose_units(values: NDArray[Any], *, always: bool = False) -> Units:
+def dose_units(values: Values, *, always: bool = False) -> Units:
     """Logs for concentrations whose range is set by a long upper tail, which would leave most of them alike.
 
     Those that crowd against a top dose, as in Dai et al. 2024, stay as they are unless `always`.
     """
-    least, peak = (float(extreme.reduce(values, axis=None)) for extreme in (np.fmin, np.fmax))
+    least, peak = value_range(values)
     positive = _measured(values)[_measured(values) > 0]
     if least < 0 or not len(positive):
         return Units()
@@ -114,11 +134,11 @@ def dose_units(values: NDArray[Any], *, always: bool = False) -> Units:
     return Units()
 
 
-def looks_linear(values: NDArray[Any]) -> bool:
+def looks_linear(values: Values) -> bool:
     """Whether values are too large and too skewed for logs, fractions or percentages, and are never negative."""
-    peaks = np.fmax.reduce(values, axis=1)
+    lows, peaks = extremes(values, axis=1)
     peaks = peaks[peaks > 0]
-    if not len(peaks) or np.median(peaks) <= _SMALLEST_COUNT_PEAK or np.fmin.reduce(values, axis=None) < 0:
+    if not len(peaks) or np.median(peaks) <= _SMALLEST_COUNT_PEAK or (lows < 0).any():
         return False
     seen = _measured(values)
     whole = bool((seen % 1 == 0).all()) and not 95 <= peaks.max() <= 100
@@ -133,18 +153,15 @@ def looks_linear(values: NDArray[Any]) -> bool:
     return bool(high - middle >= 2 * (middle - low))
 
 
-def comparable(block: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """A block as a fit would see it before scaling, and the `attrs` that some of its columns need to be seen so."""
-    if not all(kind.kind in "iuf" for kind in set(block.dtypes)):
-        return block, {}
-    given = block.to_numpy()
-    values = without_codes(given if given.dtype != object else block.to_numpy(np.float32, na_value=np.nan))[0]
+def comparable(block: pd.DataFrame, values: Values) -> tuple[Values, dict[str, Any]]:
+    """A block's `values` as a fit would see them before scaling, and the `attrs` that a cut of it then needs."""
+    values = without_codes(values)[0]
     units, libraries, attrs = learn_units(block, values), _kept_libraries(block), {}
     if units.shares is not None:
         libraries = _totals(values) if libraries is None else libraries
         sizes = dict(zip(block.index, libraries.tolist(), strict=True))
         attrs = {LIBRARY_SIZES: sizes, LIBRARY_FEATURES: units.library_features}
-    return pd.DataFrame(units.apply(values, libraries), block.index, block.columns, copy=False), attrs
+    return units.apply(values, libraries), attrs
 
 
 def _kept_libraries(table: pd.DataFrame) -> Doubles | None:
@@ -152,12 +169,12 @@ def _kept_libraries(table: pd.DataFrame) -> Doubles | None:
     sizes = table.attrs.get(LIBRARY_SIZES)
     if not sizes or not all(sample in sizes for sample in table.index):
         return None
-    values = table.to_numpy(np.float32, na_value=np.nan)
-    still_counts = np.fmax.reduce(values, axis=None) > LARGEST_LOG or not (_measured(values) % 1).any()
+    values = table_values(table)
+    still_counts = value_range(values)[1] > LARGEST_LOG or not (_measured(values) % 1).any()
     return np.array([sizes[sample] for sample in table.index]) if still_counts else None
 
 
-def _depth_matters(values: NDArray[Any]) -> bool:
+def _depth_matters(values: Values) -> bool:
     """Whether rows are libraries: dividing by their totals does not move their typical features further apart.
 
     In a panel that is already normalised, the total follows a few large features and would add noise to the rest.
@@ -165,21 +182,21 @@ def _depth_matters(values: NDArray[Any]) -> bool:
     totals = _totals(values)
     rows = np.flatnonzero(totals > 0)
     rows = rows[spaced(len(rows))]
-    part = values[:, spaced(values.shape[1])][rows].astype(np.float32)
-    if values.shape[1] < _FEWEST_FOR_A_LIBRARY or np.isnan(part).mean() > _MOST_MISSING_IN_A_LIBRARY:
+    some = part(values, rows, spaced(values.shape[1])).astype(np.float32)
+    if values.shape[1] < _FEWEST_FOR_A_LIBRARY or np.isnan(some).mean() > _MOST_MISSING_IN_A_LIBRARY:
         return False
-    typical = medians(part, axis=0)
+    typical = medians(some, axis=0)
     present = typical > 0
     if present.sum() < _FEWEST_FOR_A_LIBRARY / 5:
         return True
-    levels = np.log2(np.maximum(np.nan_to_num(medians(part[:, present] / typical[present], axis=1), nan=1), 1e-3))
+    levels = np.log2(np.maximum(np.nan_to_num(medians(some[:, present] / typical[present], axis=1), nan=1), 1e-3))
     return bool(np.std(levels - np.log2(totals[rows])) <= np.std(levels) + 0.05)
 
 
-def _totals(values: NDArray[Any]) -> Doubles:
-    return np.concatenate([np.nansum(values[rows], axis=1, dtype=np.float64) for rows in row_slabs(values)])
+def _totals(values: Values) -> Doubles:
+    return power_sums(values, axis=1)[1]
 
 
-def _measured(values: NDArray[Any]) -> NDArray[np.float32]:
+def _measured(values: Values) -> NDArray[np.float32]:
     seen = glimpse(values).astype(np.float32)
     return seen[~np.isnan(seen)]

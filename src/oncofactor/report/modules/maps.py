@@ -11,7 +11,7 @@ import pandas as pd
 from oncofactor.arrays import Floats, Integers, Singles
 from oncofactor.modules.moments import ratio
 from oncofactor.modules.result import Modules
-from oncofactor.modules.values.slabs import row_slabs, spaced
+from oncofactor.modules.values.slabs import spaced
 from oncofactor.report.drawing import Drawing
 from oncofactor.report.figures import GREY, PALETTE, label, styled
 from oncofactor.report.modules.figures import by_module
@@ -26,6 +26,7 @@ _MOST_ROWS, _ROWS_PER_BLOCK = 32, (3, 16)
 _LEFT, _RIGHT, _TOP, _GAP = 330, 940, 62, 8
 _ROW_HEIGHT, _SCORE_HEIGHT = 14, 36
 _MOST_BLOCKS, _MOST_SAMPLES, _MOST_FEATURES = 8, 300, 240
+_CELLS_AT_ONCE = 1 << 21
 
 
 class ModuleMaps:
@@ -43,10 +44,12 @@ class ModuleMaps:
         result = self._result
         values = np.empty((len(result.sample_factors), len(self._shown)), np.float32)
         for block, features in result.model.features.items():
-            if len(own := self._shown[self._shown["block"] == block]):
+            shown, step = self._shown[self._shown["block"] == block], max(_CELLS_AT_ONCE // len(values), 1)
+            for own in (shown.iloc[start : start + step] for start in range(0, len(shown), step)):
                 values[:, own.index] = _scaled(result, block, features.get_indexer(own["feature"]))
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        return (values - low) / np.where(high > low, high - low, 1)
+        values -= low
+        return np.divide(values, np.where(high > low, high - low, 1), out=values)
 
     def draw(self, module: str) -> Drawing:
         """The members of each block, by the samples in falling order of their score."""
@@ -172,7 +175,6 @@ def _scaled(result: Modules, block: str, features: Integers, samples: Integers |
     given, scaling = result.joined.blocks[block], result.model.scalings[block]
     places = pd.Index(np.arange(len(result.joined.samples)) if samples is None else samples)
     values, found = np.full((len(places), len(features)), np.nan, np.float32), places.get_indexer(given.samples)
-    for rows in row_slabs(given.values):
-        if (wanted := found[rows] >= 0).any():
-            values[found[rows][wanted]] = scaling.apply(given.values[rows][wanted])[:, features]
+    rows = np.flatnonzero(found >= 0)
+    values[found[rows]] = scaling.apply_to_part(given.values, rows, features)
     return values
