@@ -11,7 +11,7 @@ from oncofactor.errors import InputError
 from oncofactor.io import checkpoints
 from oncofactor.io.checkpoints import CheckpointFolder
 from oncofactor.runtime import runner
-from oncofactor.runtime.runner import available_threads, execution, run_fits, run_parallel, spawn_seeds
+from oncofactor.runtime.runner import available_threads, execution, run_fits, run_parallel, spawn_seeds, stream_fits
 
 
 class Fit(NamedTuple):
@@ -94,3 +94,11 @@ def test_saved_fits_are_reused_unless_damaged_or_from_other_input(tmp_path, monk
     with pytest.raises(InputError, match="other inputs"):
         attempt("b")
     assert attempt("b", discard=True)[1] == [5, 6, 7]
+
+
+def test_large_fits_share_the_threads_and_arrive_one_by_one():
+    with execution(threads=4):
+        fits = stream_fits(
+            lambda _, task: (task, available_threads()), None, range(5), returns=tuple, label="", threads_each=2
+        )
+        assert sorted(fits) == [(task, (task, 2)) for task in range(5)]

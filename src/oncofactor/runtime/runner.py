@@ -101,22 +101,41 @@ def run_fits(
     `fit` is a module-level function that leaves `data` unchanged; `returns` is the NamedTuple that it returns, whose
     fields are arrays or numbers.
     """
+    fits = dict(stream_fits(fit, data, tasks, returns=returns, label=label))
+    return [fits[position] for position in range(len(tasks))]
+
+
+def stream_fits(
+    fit: Callable[[Data, Task], Fit],
+    data: Data,
+    tasks: Sequence[Task],
+    *,
+    returns: type[Fit],
+    label: str,
+    threads_each: int = 1,
+) -> Iterator[tuple[int, Fit]]:
+    """As `run_fits`, but yield each position and fit as it finishes, and keep none.
+
+    Large fits can ask for several `threads_each`, so that fewer are in memory together.
+    """
     settings = _settings.get()
-    fits = settings.checkpoints.begin(tasks, returns) if settings.checkpoints else {}
-    pending = {position: task for position, task in enumerate(tasks) if position not in fits}
+    saved = settings.checkpoints.begin(tasks, returns) if settings.checkpoints else {}
+    pending = {position: task for position, task in enumerate(tasks) if position not in saved}
+    while saved:
+        yield saved.popitem()
     if settings.scheduler and pending:
         from oncofactor.runtime.cluster import run_on_cluster
 
         finished = run_on_cluster(settings.scheduler, functools.partial(_run_alone, fit), data, pending)
     else:
-        finished = _run_on_threads(functools.partial(fit, data), pending)
+        finished = _run_on_threads(functools.partial(fit, data), pending, threads_each)
     with closing(finished), _progress(label, len(pending)) as advance:
         for position, result in finished:
-            fits[position] = result
             if settings.checkpoints:
                 settings.checkpoints.save(position, result)
             advance()
-    return [fits[position] for position in range(len(tasks))]
+            yield position, result
+            del result
 
 
 def run_parallel(function: Callable[[Task], Fit], items: Iterable[Task], *, label: str | None = None) -> list[Fit]:
@@ -190,18 +209,20 @@ def _run_alone(function: Callable[..., Fit], *arguments: Any, threads: int = 1) 
         return function(*arguments)
 
 
-def _run_on_threads(function: Callable[[Task], Fit], tasks: dict[int, Task]) -> Generator[tuple[int, Fit]]:
+def _run_on_threads(
+    function: Callable[[Task], Fit], tasks: dict[int, Task], threads_each: int = 1
+) -> Generator[tuple[int, Fit]]:
     threads = available_threads()
-    workers = min(threads, len(tasks))
+    workers = min(threads // threads_each, len(tasks))
     run = functools.partial(_run_alone, function, threads=threads // max(workers, 1))
     with single_threaded_blas:
         if workers <= 1:
             yield from ((position, run(task)) for position, task in tasks.items())
             return
-        pool = _pool(threads)
+        pool = _pool(threads // threads_each)
         futures = {pool.submit(copy_context().run, run, task): position for position, task in tasks.items()}
         try:
-            yield from ((futures[future], future.result()) for future in as_completed(futures))
+            yield from ((futures.pop(future), future.result()) for future in as_completed(futures))
         finally:
             for future in futures:
                 future.cancel()

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from oncofactor.arrays import Doubles, Flags, Floats, Integers, Singles
 from oncofactor.modules.moments import correlate_columns
 from oncofactor.modules.values.screening import LARGEST_LOG, is_discrete
-from oncofactor.modules.values.slabs import medians, spaced
+from oncofactor.modules.values.slabs import medians, row_slabs, spaced
+from oncofactor.solvers.joint.storage import (
+    Values,
+    part,
+)
+from oncofactor.solvers.joint.sums import extremes
 
 _FEWEST_SAMPLES, _FEWEST_FEATURES = 5, 20
 # In multiples of the largest values of other samples: how far those may differ, and how far above is another unit.
@@ -19,38 +24,47 @@ _ALIKE, _GAP = 1.7, 8
 _LEAST_LIKENESS, _STRAIGHTER = 0.3, 0.1
 
 
-def stray_samples(values: NDArray[Any], *, linear: bool) -> Flags:
+def stray_samples(values: Any, *, linear: bool) -> Flags:
     """(rows,): the samples that are plainly on another scale than the rest; `linear` says which scale that is.
 
     Being large or small is not enough: a logarithm or a change of units must make the sample like the others.
     """
-    peaks = np.fmax.reduce(values, axis=1).astype(np.float64)
+    peaks = extremes(values, axis=1)[1].astype(np.float64)
     measured = ~np.isnan(peaks)
     if measured.sum() < _FEWEST_SAMPLES or values.shape[1] < _FEWEST_FEATURES or is_discrete(values):
-        return np.zeros(len(values), bool)
-    part = values[:, spaced(values.shape[1], 500)].astype(np.float32)
-    typical = medians(part[measured][spaced(measured.sum())], axis=0).astype(np.float32)
+        return np.zeros(len(peaks), bool)
+    some = values[:, spaced(values.shape[1], 500)]
+    typical = medians(_rows(some, np.flatnonzero(measured)[spaced(measured.sum())]), axis=0).astype(np.float32)
     if linear:
-        return _logged_rows(part, typical, peaks)
-    distances = _distances(part, typical)
+        return _logged_rows(some, typical, peaks)
+    distances, negative = np.empty((2, len(peaks)))
+    for run in row_slabs(some):
+        slab = _rows(some, run)
+        distances[run], negative[run] = _distances(slab, typical), (slab < 0).sum(axis=1) / np.maximum(_count(slab), 1)
     usual = float(np.median(distances[distances > 0])) if (distances > 0).any() else np.inf
-    odd, stray = distances > 1.5 * usual, np.zeros(len(values), bool)
-    rows, far = part[odd], distances[odd]
-    unlogged, resized = _fits_if_logged(rows, typical, usual), _fits_if_resized(rows, typical, usual)
+    odd, stray = distances > 1.5 * usual, np.zeros(len(peaks), bool)
+    rows, far = _rows(some, np.flatnonzero(odd)), distances[odd]
+    unlogged, resized = np.zeros((2, len(rows)), bool)
+    for run in row_slabs(rows):
+        unlogged[run], resized[run] = (fits(rows[run], typical, usual) for fits in (_fits_if_logged, _fits_if_resized))
     stray[odd] = (far > 2.5 * usual) & (unlogged | resized)
     # The rest must be of one size, with a gap above them.
     rest = peaks[measured & ~stray]
     alike = len(rest) > 0 and np.quantile(rest, 0.9) <= _ALIKE * np.quantile(rest, 0.1)
     stray[odd] &= alike and peaks[odd] > rest.max() * np.where(unlogged, _GAP / 3, _GAP)
     as_ratios = _distances(np.log2(np.maximum(rows, 1e-6)), typical)
-    stray[odd] |= _are_unlogged_ratios(rows, part[measured]) & (as_ratios < np.minimum(far, 3 * usual))
+    stray[odd] |= _are_unlogged_ratios(rows, negative[measured]) & (as_ratios < np.minimum(far, 3 * usual))
     return stray
 
 
-def _logarithms(rows: Singles) -> list[Singles]:
+def _rows(values: Values, rows: slice | Integers) -> Singles:
+    return part(values, rows).astype(np.float32, copy=False)
+
+
+def _logarithms(rows: Singles) -> Iterator[Singles]:
     """The rows in each usual kind of logarithm."""
     positive = np.maximum(rows, 0)
-    return [np.log2(positive + offset) * base for offset in (1e-3, 1) for base in (1, np.log(2), np.log10(2))]
+    return (np.log2(positive + offset) * base for offset in (1e-3, 1) for base in (1, np.log(2), np.log10(2)))
 
 
 def _fits_if_logged(rows: Singles, typical: Singles, usual: float) -> Flags:
@@ -74,18 +88,20 @@ def _fits_if_resized(rows: Singles, typical: Singles, usual: float) -> Flags:
     return clear & near & (_likeness(rows, typical) > 2 * _LEAST_LIKENESS)
 
 
-def _are_unlogged_ratios(rows: Singles, everyone: Singles) -> Flags:
-    """Among log ratios, an unlogged row has values below 1 where others have negative ones, and none below 0."""
-    negative = (everyone < 0).sum(axis=1) / np.maximum(_count(everyone), 1)
+def _are_unlogged_ratios(rows: Singles, negative: Doubles) -> Flags:
+    """Among log ratios, an unlogged row has values below 1 where others have negative ones, and none below 0.
+
+    `negative` is each sample's share of those.
+    """
     usual = np.median(negative)
-    centred = np.quantile(negative, 0.1) > 0.08 and usual > 0.25 and usual * everyone.shape[1] > _FEWEST_FEATURES
+    centred = np.quantile(negative, 0.1) > 0.08 and usual > 0.25 and usual * rows.shape[1] > _FEWEST_FEATURES
     return centred & ~(rows <= 0).any(axis=1) & ((rows < 1).sum(axis=1) > usual / 2 * _count(rows))
 
 
-def _logged_rows(part: Singles, typical: Singles, peaks: Doubles) -> Flags:
+def _logged_rows(some: Values, typical: Singles, peaks: Doubles) -> Flags:
     """Rows among counts or intensities that are small, not whole, and like the logarithm of the typical row."""
     small = (peaks < LARGEST_LOG) & (np.nanmedian(peaks) > 20 * peaks)
-    rows, logs, large = part[small], np.log2(typical + np.float32(1)), typical > LARGEST_LOG
+    rows, logs, large = _rows(some, np.flatnonzero(small)), np.log2(typical + np.float32(1)), typical > LARGEST_LOG
     fractions = (rows[:, large] % 1 > 0).sum(axis=1) > max(large.sum() / 2, 2)
     as_logs = np.min([_distances(rows / base, logs) for base in (1, np.log(2), np.log10(2))], axis=0)
     as_linear = _distances(np.log2(np.maximum(_resize(rows, typical), 0) + 1), logs)
