@@ -52,6 +52,20 @@ def test_one_cloud_has_none_even_if_skewed_or_incomplete(seed):
     assert result.describe().startswith("There are no subtypes")
 
 
+@pytest.mark.parametrize(("seed", "share"), [(0, 0.5), (1, 0.5), (2, 0.2)])
+def test_thresholds_of_one_cloud_have_none(seed, share):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(150, 3)) @ (random.random((3, 200)) < 0.3) + random.normal(size=(150, 200))
+    calls = pd.DataFrame(values > np.quantile(values, 1 - share, axis=0), dtype=float).add_prefix("G")
+    assert find_subtypes({"calls": calls.mask(random.random(calls.shape) < 0.02)}).k == 1
+
+
+def test_subtypes_are_found_in_calls_alone():
+    result = find_subtypes({name: (block > block.quantile(0.7)).astype(float) for name, block in OLD.items()})
+    assert result.k == 3
+    assert agreement(result) > 0.9
+
+
 def test_cuts_of_a_cloud_are_called_arbitrary_and_are_uncertain(found):
     result = find_subtypes(simulate_patients(80, 200, 1).blocks, 4)
     assert result.k == 4

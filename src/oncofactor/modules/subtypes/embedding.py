@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 from scipy import linalg
-from scipy.special import ndtri
 
 from oncofactor.arrays import Doubles, Flags, Floats, Integers, Singles
 from oncofactor.modules.moments import ratio
 from oncofactor.modules.outcomes.features import FeatureMatrix, standardise
+from oncofactor.modules.subtypes.ranks import normal_scores
 from oncofactor.modules.values.slabs import spaced
 from oncofactor.runtime.runner import run_parallel
 
@@ -78,15 +78,12 @@ def embed(cells: FeatureMatrix, deviations: Doubles, seed: int) -> Embedding:
 
 
 def embed_ranks(cells: FeatureMatrix, deviations: Doubles, weights: Doubles, seed: int) -> Embedding:
-    """As `embed`, with each feature's values replaced by the normal scores of their ranks. Ties are broken at random.
-
-    Skewed features, outliers and 0/1 calls then look as Gaussian as any other.
-    """
+    """As `embed`, with each feature's values replaced by the normal scores of their ranks."""
     presence = cells.presence()
 
     def embed_block(number: int) -> Singles:
         rows, span = np.flatnonzero(presence[:, number]), cells.spans[number]
-        scores = _normal_scores(cells.values[rows, span], np.random.default_rng([seed, number]))
+        scores = normal_scores(cells.values[rows, span], np.random.default_rng([seed, number]))
         scores *= np.sqrt(_emphasis(deviations[span]) * cells.gains[span]).astype(np.float32)
         return _among(presence[:, number], _components(scores)[0])
 
@@ -119,19 +116,6 @@ def _emphasis(deviations: Doubles) -> Doubles:
     varies = deviations > 0
     usual = np.median(deviations[varies]) if varies.any() else 1.0
     return np.clip(deviations / usual, 1 / _MOST_UNEQUAL, _MOST_UNEQUAL) * varies
-
-
-def _normal_scores(values: Singles, random: np.random.Generator) -> Singles:
-    """(samples, features), with 0 where missing."""
-    by_feature = np.ascontiguousarray(values.T)
-    # The jitter is far below the precision of the values.
-    order = np.argsort(by_feature + 1e-10 * random.random(by_feature.shape), axis=1)
-    counts, column = np.unique(np.count_nonzero(~np.isnan(by_feature), axis=1), return_inverse=True)
-    quantiles = (np.arange(len(values)) + 0.5) / np.maximum(counts, 0.25)[:, None]
-    scores = ndtri(np.where(quantiles < 1, quantiles, 0.5)).astype(np.float32)
-    result = np.empty(by_feature.shape, np.float32)
-    np.put_along_axis(result, order, scores[column], axis=1)
-    return result.T
 
 
 def _components(values: Singles) -> tuple[Singles, Doubles]:

@@ -20,6 +20,7 @@ from oncofactor.modules.outcomes.outcome import class_outcome
 from oncofactor.modules.outcomes.predictor import fit_predictor, usual_modules
 from oncofactor.modules.subtypes.describe import compare_subtypes, compare_survival, find_markers, warn_of_technical
 from oncofactor.modules.subtypes.embedding import embed, embed_ranks
+from oncofactor.modules.subtypes.ranks import coarse_features
 from oncofactor.modules.subtypes.resampling import Grouping, draw, group_samples
 from oncofactor.modules.subtypes.result import Subtypes
 from oncofactor.modules.subtypes.structure import LEVEL, MOST_SAMPLES, structure_p
@@ -102,8 +103,10 @@ def _assign(
     single = np.unique(patients, return_index=True)[1]
     single = single if len(single) >= FEWEST_SAMPLES else np.arange(count)
     tested = single[draw(len(single), MOST_SAMPLES, seed)]
-    ranks = embed_ranks(cohort.cells.take(tested), deviations, samples.weights, seed)
-    p = structure_p(samples.take(tested), ranks, most, seed)
+    cells = cohort.cells.take(tested)
+    ranks = embed_ranks(cells, deviations, samples.weights, seed)
+    calls = any(coarse_features(cells.values[:, span]).mean() > 0.5 for span in cells.spans)
+    p = structure_p(None if calls else samples.take(tested), ranks, most, seed)
     groupings = group_samples(samples, range(2, most + 1) if k in (None, 1) else [int(k)], seed)
     if k is None:
         k = max(groupings, key=lambda number: groupings[number].merit) if p <= LEVEL else 1

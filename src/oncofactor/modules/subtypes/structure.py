@@ -24,13 +24,14 @@ _SOFTENING = 0.02
 _RANKS_DENY, _RANKS_SETTLE = 0.05, 1e-4
 
 
-def structure_p(values: Embedding, ranks: Embedding, most: int, seed: int) -> float:
+def structure_p(values: Embedding | None, ranks: Embedding, most: int, seed: int) -> float:
     """`one_cloud_p` of the same samples' `values`, where their `ranks` leave the matter open.
 
-    Values show groups more sharply, but skewed features alone can pass for groups in them.
+    Values show groups more sharply, but skewed features alone can pass for groups in them. Give none if a
+    block is of calls, whose values nearly always do.
     """
     p = one_cloud_p(ranks, most, seed)
-    return one_cloud_p(values, most, seed) if _RANKS_SETTLE < p <= _RANKS_DENY else p
+    return one_cloud_p(values, most, seed) if values is not None and _RANKS_SETTLE < p <= _RANKS_DENY else p
 
 
 def one_cloud_p(samples: Embedding, most: int, seed: int) -> float:
