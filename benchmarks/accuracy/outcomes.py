@@ -81,11 +81,21 @@ def subtypes(halves, seed):
 
 
 def clouds(_, seed):
-    """How often subtypes are found in one Gaussian cloud with correlated features."""
+    """How often subtypes are found in one Gaussian cloud with correlated features, and in thresholds of one."""
     for samples, features in ((60, 1000), (200, 500)):
         cohorts = (simulate_patients(samples, features, 1, seed=RUNS * seed + run) for run in range(RUNS))
         found = sum(find_subtypes(each.blocks, seed=seed).k > 1 for each in cohorts)
         print(f"{samples} x {features}: subtypes in {found} of {RUNS}")
+    for share in (0.5, 0.1):
+        found = sum(find_subtypes(calls(share, RUNS * seed + run), seed=seed).k > 1 for run in range(RUNS))
+        print(f"0/1 calls, {share:.0%} of them 1: subtypes in {found} of {RUNS}")
+
+
+def calls(share, seed):
+    """A block of thresholds of one cloud, whose three factors each explain as much of a member as its noise does."""
+    random = np.random.default_rng([seed, 1])
+    values = random.standard_normal((150, 3)) @ (random.random((3, 200)) < 0.3) + random.standard_normal((150, 200))
+    return {"calls": pd.DataFrame(values > np.quantile(values, 1 - share, axis=0), dtype=float).add_prefix("G")}
 
 
 def task(name):
@@ -99,12 +109,17 @@ def task(name):
     return blocks, outcome, (samples["split"][outcome.index] == "train").to_numpy()
 
 
+def filled(predicted):
+    return predicted.fillna(predicted.mean(numeric_only=True))
+
+
 def score(predicted, truth):
-    """Balanced accuracy, in which a no-call is wrong; the C-index; or the mean of Pearson's r."""
+    """Balanced accuracy, the C-index or the mean of Pearson's r. A no-call is a wrong class, or the mean prediction."""
     predicted = predicted.loc[truth.index]
     if "subtype" in truth:
         right = predicted["call"] == truth["subtype"]
         return right.groupby(truth["subtype"]).mean().mean()
+    predicted = filled(predicted)
     if "time" in truth:
         time, event = truth.to_numpy(float).T
         return concordance(time, event, predicted["risk"].to_numpy(), np.zeros(len(truth), int)).value
@@ -132,7 +147,7 @@ def beataml(_, seed):
     both = clinical.loc[drugs.index.intersection(mutations.index), "cohort"]
     training, test = (both.index[both == waves] for waves in ("Waves1+2", "Waves3+4"))
     trained = train_modules({"mutations": mutations.loc[training]}, drugs.loc[training], seed=seed)
-    predicted = predict_outcomes(trained.model, {"mutations": mutations.loc[test]}).predictions
+    predicted = filled(predict_outcomes(trained.model, {"mutations": mutations.loc[test]}).predictions)
     features, rows = mutations.fillna(0), []
     for drug, values in drugs.items():
         known, truth = values[training].dropna(), values[test].dropna()

@@ -107,7 +107,9 @@ def test_a_sample_that_does_not_fit_gets_no_call(classes):
         block.iloc[1] = np.nan
     result = predict_outcomes(classes.model, blocks)
     assert (result.predictions["call"] == "no-call").tolist() == [True] * 2 + [False] * 38
-    assert result.predictions.iloc[1, 2:].isna().all()
+    for figures in (result.predictions.iloc[:, 2:], result.contributions()):
+        assert figures[:2].isna().all(axis=None)
+        assert figures[2:].notna().all(axis=None)
     assert result.explanations["sample"].nunique() == 38
 
 
