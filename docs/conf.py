@@ -14,3 +14,9 @@ napoleon_use_ivar = True
 autodoc_default_options = {"members": True, "imported-members": True}
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
+suppress_warnings = ["ref.python"]  # A shape such as (k,) is no reference to an attribute.
+
+
+def setup(app):
+    """Leave out the set_*_request methods that scikit-learn adds to an estimator."""
+    app.connect("autodoc-skip-member", lambda app, what, name, *rest: name.endswith("_request") or None)

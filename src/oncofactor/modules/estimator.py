@@ -65,7 +65,7 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         The ridge that was used.
     reconstruction_err_ : float
         The root of the weighted squared error on the measured cells.
-    loss_curve_ : ndarray of shape (n_iter_,)
+    loss_curve_ : ndarray of shape (iterations,)
         The objective after each iteration of the best start, as a share of the data's sum of squares.
     n_iter_ : int
     """

@@ -93,3 +93,11 @@ def test_one_empty_cell_changes_little(expression):
         for each in (table, table.mask(table == table.iat[5, 5]))
     )
     assert whole.corrwith(holed).min() > 0.99
+
+
+def test_unlogged_copy_number_is_refused_though_the_sample_is_mostly_gained():
+    random = np.random.default_rng(0)
+    ratios = pd.DataFrame(random.normal(0.02, 0.02, (40, 300)) + random.choice([0, 0, 0, 0, 0.6, -0.1], (40, 300)))
+    ratios.iloc[7] = 2 ** ratios.iloc[7].abs()
+    with pytest.raises(InputError, match=r"rest: 'S7'\."):
+        scale_blocks({"copies": ratios.add_prefix("S", axis=0)})
