@@ -26,6 +26,7 @@ _FOLDS = 5
 _DRAWS = 2000
 _FEWEST_DRAWN = 15
 _FEW_SAMPLES = 20
+_THINNED_WEIGHT = 0.25  # Most new samples have as many mutations as the training ones.
 _REJECTED_SHARE = 0.005
 _LOWEST_PROBABILITY = 1 / 3
 _USUAL_SHARE = 0.9
@@ -97,7 +98,7 @@ def _calibrate(classifier: CountClassifier, held: list[_HeldOut], n_real: int) -
 
     scored = [weigh_evidence(one.counts, one.fit.signatures, one.fit.weights, one.classifier.profiles) for one in held]
     # A resample has twice the noise of a real sample. That caution is wanted only while real samples are few.
-    parts = [_FEW_SAMPLES / (_FEW_SAMPLES + n_real), 1, 1]
+    parts = [_FEW_SAMPLES / (_FEW_SAMPLES + n_real), 1, _THINNED_WEIGHT]
     weights = np.concatenate([np.repeat(parts, len(each.codes) // 3) for each in held])
 
     def adjusted(base: CountClassifier, values: Floats) -> CountClassifier:
