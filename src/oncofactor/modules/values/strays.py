@@ -54,7 +54,19 @@ def stray_samples(values: Any, *, linear: bool) -> Flags:
     stray[odd] &= alike and peaks[odd] > rest.max() * np.where(unlogged, _GAP / 3, _GAP)
     as_ratios = _distances(np.log2(np.maximum(rows, 1e-6)), typical)
     stray[odd] |= _are_unlogged_ratios(rows, negative[measured]) & (as_ratios < np.minimum(far, 3 * usual))
-    return stray
+    return stray | _are_centred_on_one(some, negative > 0, measured)
+
+
+def _are_centred_on_one(some: Values, signed: Flags, measured: Flags) -> Flags:
+    """Where most samples are log ratios centred on 0, as copy number is, the positive ones that are centred on 1."""
+    positive = measured & ~signed
+    if not 0 < positive.sum() < signed.sum():
+        return np.zeros(len(signed), bool)
+    centres = np.concatenate([medians(_rows(some, run), axis=1) for run in row_slabs(some)])
+    widest = np.abs(centres[signed]).max()
+    near_one = (np.abs(np.log2(np.maximum(centres, 1e-6))) < max(1.5 * widest, 0.1)) & (centres > 2 * widest)
+    # Positive samples of other sizes would show that the block is not one of ratios.
+    return positive & bool(widest < 0.4 and near_one[positive].all())
 
 
 def _rows(values: Values, rows: slice | Integers) -> Singles:

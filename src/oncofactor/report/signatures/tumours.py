@@ -143,7 +143,7 @@ def _count_axis(axes: Any, counts: pd.Series) -> dict[str, Any]:
     decades = np.log10(counts if len(counts) else [1])
     limits = (0.9 * 10 ** np.floor(decades.min()), 1.1 * 10 ** (np.floor(decades.max()) + 1))
     axes.set(xscale="log", xlim=limits, xlabel="Substitutions", ylim=(-0.04, 1.04))
-    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if x < 1e6 else f"{x / 1e6:g} M")
     axes.xaxis.set_minor_formatter("")
     many = len(counts) > 500
     return {"markersize": 3 if many else 5, "alpha": 0.6, "linestyle": "", "markeredgewidth": 0.8, "rasterized": many}

@@ -99,6 +99,7 @@ function fillCell(element, cell, column) {
   const kind = LINKS.get(column.name), text = formatCell(cell, column);
   if (isNumeric(column)) element.className = "number";
   else if (text.length > 40) element.className = "long";
+  else if (text.length <= 28 && !text.includes(" ")) element.className = "name";
   if (Object.hasOwn(column.values, cell)) element.title = column.values[cell];
   if (VIEWS.get(kind)?.positions.has(cell)) addElement(element, "a", cell, { href: addressOf(kind, cell) });
   else if (text.length <= 240) addBreakable(element, text);
