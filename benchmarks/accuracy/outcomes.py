@@ -110,11 +110,12 @@ def task(name):
 
 
 def filled(predicted):
+    """A sample with no figures gets the mean prediction."""
     return predicted.fillna(predicted.mean(numeric_only=True))
 
 
 def score(predicted, truth):
-    """Balanced accuracy, the C-index or the mean of Pearson's r. A no-call is a wrong class, or the mean prediction."""
+    """Balanced accuracy, in which a no-call is wrong; the C-index; or the mean of Pearson's r."""
     predicted = predicted.loc[truth.index]
     if "subtype" in truth:
         right = predicted["call"] == truth["subtype"]

@@ -105,12 +105,13 @@ def test_a_sample_that_does_not_fit_gets_no_call(classes):
     for block in blocks.values():
         block.iloc[0] = np.random.default_rng(0).uniform(4, 12, block.shape[1])
         block.iloc[1] = np.nan
+        block.iloc[2, 3:] = np.nan
     result = predict_outcomes(classes.model, blocks)
-    assert (result.predictions["call"] == "no-call").tolist() == [True] * 2 + [False] * 38
+    assert (result.predictions["call"] == "no-call").tolist() == [True] * 3 + [False] * 37
     for figures in (result.predictions.iloc[:, 2:], result.contributions()):
-        assert figures[:2].isna().all(axis=None)
-        assert figures[2:].notna().all(axis=None)
-    assert result.explanations["sample"].nunique() == 38
+        assert figures[1:3].isna().all(axis=None)
+        assert figures[3:].notna().all(axis=None)
+    assert result.explanations["sample"].nunique() == 37
 
 
 def test_a_stored_model_predicts_a_lone_sample_the_same(drugs, tmp_path):

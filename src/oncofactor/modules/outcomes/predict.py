@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oncofactor.arrays import Flags
 from oncofactor.errors import InputError, examples
 from oncofactor.modules.moments import ratio
 from oncofactor.modules.outcomes.explanation import contributions, explain_predictions
@@ -36,7 +37,7 @@ class OutcomePredictions(Result, report="outcome_prediction_report"):
     predictions : DataFrame
         By sample: `call` (a class, ``predicted`` or ``no-call``) and `reason`; then `p_<class>`, or each number with
         `<number>_low` and `<number>_high`, or `risk`, the log of the hazard beside an average training patient's.
-        With no call, these are NaN.
+        These are NaN for a sample that has too few features or follows no module.
     explanations : DataFrame
         The modules that move each prediction most.
     sample_fit : DataFrame
@@ -72,12 +73,12 @@ class OutcomePredictions(Result, report="outcome_prediction_report"):
         Returns
         -------
         DataFrame
-            Samples by modules, in the number's units, in log odds, or in log hazard; NaN with no call.
+            Samples by modules, in the number's units, in log odds, or in log hazard; NaN where the prediction is.
         """
         if output is not None and output not in self.model.outputs:
             raise InputError(f"The model does not predict {output!r}. Give one of {examples(self.model.outputs)}.")
         added = contributions(self.model, self.forecast, 0 if output is None else self.model.outputs.get_loc(output))
-        added[(self.predictions["call"] == NO_CALL).to_numpy()] = np.nan
+        added[_baseless(self.predictions)] = np.nan
         return pd.DataFrame(added, self.predictions.index, self.model.modules)
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -141,7 +142,8 @@ def predict_outcomes(
     samples, coverage = joined.samples, measured_shares(joined)
     fit = judge_samples(errors, model.predictor.limits, coverage)
     good = (fit["fit"] == "good").to_numpy()
-    table = model.tabulate(np.where(good[:, None], forecast.values, np.nan), forecast.margins, forecast.calls, samples)
+    values = np.where(_baseless(fit)[:, None], np.nan, forecast.values)
+    table = model.tabulate(values, forecast.margins, forecast.calls, samples)
     calls = np.where(good, table.pop("call") if model.kind == "class" else PREDICTED, NO_CALL)
     table = pd.concat([pd.DataFrame({"call": calls, "reason": fit["reason"]}, samples), table], axis=1)
     _note_doubts(model, samples[~good], joined.describe_disjoint())
@@ -151,10 +153,15 @@ def predict_outcomes(
     return OutcomePredictions(table, explanations, sample_fit, shifts, model, forecast)
 
 
+def _baseless(table: pd.DataFrame) -> Flags:
+    """Which samples' `reason` leaves nothing to predict from. The far ones' figures still tell their direction."""
+    return table["reason"].isin(["too few features", "follows no module"]).to_numpy()
+
+
 def _note_doubts(model: OutcomeModel, misfits: pd.Index, apart: str | None) -> None:
     if apart:
         log.warning("%s. Each is predicted as a sample of its own; if some are the same, use the same ids.", apart)
     if len(misfits):
-        log.warning("The model does not fit these samples, so they get no prediction: %s.", examples(misfits))
+        log.warning("The model does not fit these samples, so do not use their figures: %s.", examples(misfits))
     if model.validation is not None and len(weak := model.validation.index[model.validation["verdict"] != PREDICTED]):
         log.warning("In training, the model was not shown to beat chance for %s.", examples(weak))

@@ -25,7 +25,7 @@ PREDICTIONS = {
     "call": Term(
         "Call",
         "The likeliest class. Where that would miss rare classes, the one that is likeliest beside how common it is.",
-        {"predicted": "The figures can be used.", "no-call": "The model does not fit the sample: it has no figures."},
+        {"predicted": "The figures can be used.", "no-call": "The model does not fit the sample; ignore any figures."},
     ),
     "risk": Term("Risk", "Log hazard beside an average training patient: 0.7 is twice the rate of events, -0.7 half."),
     "time": Term("Time", "The time to the event or to the last contact."),
