@@ -104,6 +104,7 @@ def _study(
     k, measured, features = len(best.loadings), data.measured_per_sample > 0, joined.features
     names, chosen = module_names(k), unit_loadings(best, data.roots)
     found = find_members(prepared, chosen, others, rule, side.least_strength, side.alone)
+    release_memory()
     errors = sample_errors(data, prepared.spans, scaled_means(prepared.scalings), best.scores, best.loadings)
 
     blocks = listings.describe_blocks(prepared, errors)

@@ -127,6 +127,7 @@ def find_members(
         own = association if fit.scores is chosen.scores else associate(fit.scores)[0]
         return tested_features(own, fit.features, prepared.spans), _upper_group(fit.scores, measured)
 
+    release_memory()
     association, r_copies = associate(chosen.scores)
     others.insert(0, outline(prepared, chosen, rule))
     # Large fits go one at a time, and the threads share the features of each.
@@ -222,10 +223,12 @@ def tested_features(association: Association, loadings: Floats | Flags, spans: l
 
 def _upper_group(scores: Floats, measured: Flags) -> Flags:
     """(k, samples): the upper of the two groups that explain most of the variance of each module's scores."""
-    rising = np.sort(scores[measured].astype(np.float64), axis=0)
+    rising = np.sort(scores[measured], axis=0)
     count = len(rising)
     below = np.arange(1, count)[:, None]
-    between = np.cumsum(rising - rising.mean(axis=0), axis=0)[:-1] ** 2 / (below * (count - below))
+    between = rising[:-1] - rising.mean(axis=0, dtype=np.float64)
+    np.square(np.cumsum(between, axis=0, out=between), out=between)
+    between /= below * (count - below)
     cuts = np.take_along_axis(rising, between.argmax(axis=0, keepdims=True), axis=0)
     return (scores > cuts).T & measured
 

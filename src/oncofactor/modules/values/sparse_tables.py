@@ -23,11 +23,9 @@ def sparse_table(matrix: Any, index: pd.Index, columns: pd.Index) -> pd.DataFram
     matrix = type(matrix)((matrix.data.astype(np.float32, copy=False), matrix.indices, matrix.indptr), matrix.shape)
     compressed = matrix.tocsc(copy=not (matrix.format == "csc" and matrix.has_canonical_format))
     compressed.sum_duplicates()
-    # pandas 3 would take the cells that are left out for missing.
-    arrays = [
-        pd.arrays.SparseArray(array.sp_values, sparse_index=array.sp_index, fill_value=0)
-        for array in _arrays(pd.DataFrame.sparse.from_spmatrix(compressed))
-    ]
+    arrays = _arrays(pd.DataFrame.sparse.from_spmatrix(compressed))
+    for array in arrays:
+        array.fill_value = 0  # pandas 3 would take the cells that are left out for missing.
     table = pd.DataFrame(dict(enumerate(arrays)), pd.RangeIndex(len(index)), copy=False)
     table.index, table.columns = index, columns
     return table

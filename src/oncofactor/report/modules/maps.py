@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from oncofactor.arrays import Floats, Integers, Singles
+from oncofactor.arrays import Floats, Integers
 from oncofactor.modules.moments import ratio
 from oncofactor.modules.result import Modules
 from oncofactor.modules.values.slabs import spaced
@@ -16,6 +16,7 @@ from oncofactor.report.drawing import Drawing
 from oncofactor.report.figures import GREY, PALETTE, label, styled
 from oncofactor.report.modules.figures import by_module
 from oncofactor.report.modules.heat import MISSING, average_rows, colour_key, heat_map, swatch
+from oncofactor.runtime.limits import release_memory
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +27,7 @@ _MOST_ROWS, _ROWS_PER_BLOCK = 32, (3, 16)
 _LEFT, _RIGHT, _TOP, _GAP = 330, 940, 62, 8
 _ROW_HEIGHT, _SCORE_HEIGHT = 14, 36
 _MOST_BLOCKS, _MOST_SAMPLES, _MOST_FEATURES = 8, 300, 240
-_CELLS_AT_ONCE = 1 << 21
+_CELLS_AT_ONCE = 1 << 20
 
 
 class ModuleMaps:
@@ -39,17 +40,18 @@ class ModuleMaps:
         self._shown = members[members.groupby(["module", "block"]).cumcount() < most].reset_index(drop=True)
 
     @cached_property
-    def _values(self) -> Singles:
-        """(samples, shown members), each from 0 to 1."""
+    def _values(self) -> Floats:
+        """(samples, shown members), each from 0 to 1, as precisely as colours need."""
+        release_memory()
         result = self._result
-        values = np.empty((len(result.sample_factors), len(self._shown)), np.float32)
+        values = np.empty((len(result.sample_factors), len(self._shown)), np.float16)
         for block, features in result.model.features.items():
             shown, step = self._shown[self._shown["block"] == block], max(_CELLS_AT_ONCE // len(values), 1)
             for own in (shown.iloc[start : start + step] for start in range(0, len(shown), step)):
-                values[:, own.index] = _scaled(result, block, features.get_indexer(own["feature"]))
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        values -= low
-        return np.divide(values, np.where(high > low, high - low, 1), out=values)
+                scaled = _scaled(result, block, features.get_indexer(own["feature"]))
+                low, high = np.fmin.reduce(scaled), np.fmax.reduce(scaled)
+                values[:, own.index] = (scaled - low) / np.where(high > low, high - low, 1)
+        return values
 
     def draw(self, module: str) -> Drawing:
         """The members of each block, by the samples in falling order of their score."""
@@ -62,7 +64,7 @@ class ModuleMaps:
         for block, own in shown.groupby("block", sort=False):
             drawing.text(0, y + 11, label(block, 16), bold=True)
             for samples, x, width in sides:
-                values = average_rows(self._values[np.ix_(samples, own.index)], MOST_COLUMNS)
+                values = average_rows(self._values[np.ix_(samples, own.index)].astype(np.float32), MOST_COLUMNS)
                 heat_map(drawing, (x, y, width, _ROW_HEIGHT * len(own)), values.T)
             for name, r, support in zip(own["feature"], own["r"], own["support"], strict=True):
                 y += _ROW_HEIGHT
