@@ -73,7 +73,7 @@ def show(title: str, table: pd.DataFrame) -> None:
 
 AREAS = sorted(
     {module.name for module in pkgutil.iter_modules(benchmarks.__path__)}
-    - {"__main__", "accuracy", "extract_peer", "harness"}
+    - {"__main__", "accuracy", "extract_peer", "gene_abundance", "harness", "learn_priors"}
 )
 
 

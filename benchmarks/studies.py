@@ -49,8 +49,7 @@ def cases(size, scratch):
     yield Case("signatures train", "the paper's 1,200 profiles", TRAIN)
     labelled = [ZOU / "sbs96_counts.tsv", "--labels", ZOU / "samples.tsv", "--group-column", "gene"]
     yield Case("signatures tune", "the knockouts, the paper's grid", ["signatures", "tune", *labelled, "-k", "3..7"])
-    extract = ["signatures", "extract", SIGNATURES / "wgs/pcawg_sbs96.tsv.gz", "-k", 20, "--restarts", 20]
-    yield Case("signatures extract", "PCAWG, k = 20, 20 restarts", extract)
+    yield Case("signatures extract", "PCAWG, no k", ["signatures", "extract", SIGNATURES / "wgs/pcawg_sbs96.tsv.gz"])
     yield Case("signatures assign", "900 benchmark tumours, one thread", python=assign_benchmark())
     yield Case("signatures predict", "a MAF of 3 exomes, no report", [*PREDICT, "--no-report"])
 
