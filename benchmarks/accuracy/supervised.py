@@ -175,10 +175,15 @@ def genes():
     show("SBS44: 1,000 passengers, and the leading real gene", pd.DataFrame(rows).T)
 
 
-def papers_genes():
-    """With the paper's published signatures, fitted as it fits them."""
+def paper_exposures(cohorts):
+    """TCGA's exomes, fitted to the paper's published signatures as it fits them."""
     published = read_signatures(ZOU / "paper_model" / "snmf_signatures.tsv")
     published = published.set_axis(["HRd", "Control", "MMRd", "UNG", "OGG1"])
+    counts = pd.concat([read_catalogue(TCGA / f"{cohort}_sbs96.tsv.gz") for cohort in cohorts])
+    return pd.DataFrame(nnls(published.to_numpy(), counts.to_numpy()), counts.index, published.index)
+
+
+def papers_genes():
     status, columns = (
         read_table(TCGA / "gene_status.tsv.gz"),
         ["gene", "n_mutated", "p", "q", "n_mutated_alone", "p_alone"],
@@ -188,8 +193,7 @@ def papers_genes():
         ("MMRd", ["COAD", "STAD", "UCEC"], "less"),
         ("HRd", ["BRCA"], "greater"),
     ):
-        counts = pd.concat([read_catalogue(TCGA / f"{cohort}_sbs96.tsv.gz") for cohort in cohorts])
-        exposures = pd.DataFrame(nnls(published.to_numpy(), counts.to_numpy()), counts.index, published.index)
+        exposures = paper_exposures(cohorts)
         for test in ("paper", "adjusted"):
             table = associate_exposures(exposures, status, signatures=name, alternative=alternative, test=test).table
             found = f"{(table['p'] <= 0.05).sum()} at p <= 0.05, {(table['q'] <= 0.05).sum()} at FDR 5%"

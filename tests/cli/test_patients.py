@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from benchmarks.accuracy.patients import paper_exposures
+from benchmarks.accuracy.supervised import paper_exposures
 from benchmarks.patients import simulate_assay
 
 
