@@ -56,7 +56,7 @@ class Restarts(NamedTuple):
 def run_study(
     prepared: Prepared, k: int | None, settings: JointSettings, rule: str, seed: int
 ) -> tuple[Restarts, SideFits]:
-    """Fit `k` modules, or by default the number that is recommended."""
+    """Fit `k` modules, or by default the number that is recommended. The sketch is emptied, to free its memory."""
     if k is None:
         choice, fits = fit_best_rank(prepared, settings, seed)
         log.info("k = %d is chosen. %s", choice.k, choice.reason)
@@ -65,8 +65,9 @@ def run_study(
     else:
         pilot = partial(with_ridge, prepared.data, int(k), settings)
         piloted, held_out, least, *alone = _together([pilot, *_side_fits(prepared, int(k), settings, seed)])
-        release_memory()
         arriving = stream_joint(prepared.data, [k], piloted, seed)
+    prepared.sketch.scaled.blocks.clear()
+    release_memory()
     return _compare(prepared, arriving, settings, rule, seed), SideFits(held_out, least, alone)
 
 
