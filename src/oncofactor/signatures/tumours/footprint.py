@@ -15,6 +15,7 @@ _PANEL_SHARE, _FEWEST_MUTATIONS = 0.6, 5
 # Few cohorts of genomes have a median outside the first two numbers of substitutions, or of exomes outside the others.
 _USUAL_MEDIANS = {"genome": (400, np.inf), "exome": (8, 2500)}
 _SMALLEST_COHORT = 10
+_NOWHERE = {"chromosome": "", "start": 0, "end": 0}
 
 
 def learn_panel_genes(calls: pd.DataFrame, designs: pd.DataFrame) -> pd.DataFrame:
@@ -25,8 +26,8 @@ def learn_panel_genes(calls: pd.DataFrame, designs: pd.DataFrame) -> pd.DataFram
         .agg(chromosome=("chromosome", "first"), start=("position", "min"), end=("position", "max"))
     )
     listed = designs["gene"][designs["gene"].duplicated()]
-    genes = spans.reindex(sorted({*spans.index, *listed} - {""}), fill_value=0)
-    return genes.assign(chromosome=spans["chromosome"].reindex(genes.index, fill_value=""))
+    genes = sorted({*spans.index, *listed} - {""})
+    return pd.DataFrame({name: spans[name].reindex(genes, fill_value=fill) for name, fill in _NOWHERE.items()})
 
 
 def hidden_panels(genes: pd.DataFrame | None, calls: pd.DataFrame | None, names: pd.Index, samples: Samples) -> Flags:
