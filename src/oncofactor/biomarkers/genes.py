@@ -12,6 +12,7 @@ import oncofactor
 from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
 from oncofactor.tables.columns import column_key
+from oncofactor.tables.missing import NO_NAME
 
 log = logger(__name__)
 
@@ -163,7 +164,7 @@ def _owners(cells: pa.Array, symbols: np.ndarray) -> dict[str, str]:
     owners[codes] = listers
     owners[codes[owners[codes] != listers]] = ""
     found = dict(zip(names.dictionary.to_pylist(), owners.tolist(), strict=True))
-    for missing in ("", "NA"):  # XK was once called NA, but in a file that means "no symbol".
+    for missing in NO_NAME:  # XK was once called NA, but in a file that means "no symbol".
         found.pop(missing, None)
     return found
 

@@ -15,6 +15,7 @@ from oncofactor.modules.encoding import gains_and_losses, holds_only, merge_dupl
 from oncofactor.modules.values.sparse_tables import is_sparse, sparse_values
 from oncofactor.notes import logger
 from oncofactor.solvers.joint.sums import value_range
+from oncofactor.tables.missing import NO_NAME
 from oncofactor.tables.orientation import Certainty, Orientation, orient_together
 
 log = logger(__name__)
@@ -119,7 +120,7 @@ def _under_shared_ids(name: str, raw: Mapping[str, RawBlock]) -> RawBlock:
         return block
     kinds = [ids for _, ids in block.other_ids.items()]
     ids = max(kinds, key=lambda ids: sum(ids.isin(axis).sum() for axis in axes))
-    ids = ids[~ids.duplicated(keep=False) & ~ids.isin(["", "NA"])]
+    ids = ids[~ids.duplicated(keep=False) & ~ids.isin(NO_NAME)]
     return replace(block, table=block.table.rename(index=ids.to_dict()))
 
 
