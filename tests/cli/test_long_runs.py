@@ -22,7 +22,8 @@ pytestmark = [pytest.mark.whole_product, pytest.mark.skipif(sys.platform == "win
 
 # Each fit is slowed and each is saved, so that a signal arrives in the middle of the run on any machine.
 SLOWED = """
-import time
+import signal, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
 from oncofactor.cli.main import main
 from oncofactor.io import checkpoints
 checkpoints.LONG_RUN_SECONDS = 0
