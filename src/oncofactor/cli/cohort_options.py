@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from oncofactor.cli.options import INPUT_FILE, INPUT_PATH, NAMES
+from oncofactor.cli.options import INPUT_FILE, INPUT_PATH, NAMES, together
 
 if TYPE_CHECKING:
     from oncofactor.cli.job import Job
@@ -24,18 +24,9 @@ def _conditions(context: click.Context, parameter: click.Parameter, texts: tuple
     return where
 
 
-def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
-    def decorate(function: Callable[..., None]) -> Callable[..., None]:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return decorate
-
-
 def survival_options(*, required: bool) -> Callable[..., Any]:
     """Add `time`, `event` and `event_value`, as `read_survival` takes them."""
-    return _together(
+    return together(
         click.option(
             "--time",
             required=required,
@@ -49,7 +40,7 @@ def survival_options(*, required: bool) -> Callable[..., Any]:
     )
 
 
-sample_options = _together(
+sample_options = together(
     click.option(
         "--where",
         multiple=True,
@@ -63,7 +54,7 @@ sample_options = _together(
 hgnc_option = click.option(
     "--hgnc", type=INPUT_FILE, help="HGNC table, for aliases and ids.  [default: the fetched one]"
 )
-gene_options = _together(
+gene_options = together(
     click.option("--probes", type=INPUT_FILE, help="Probe map: a GEO platform annotation, or probes and genes."),
     hgnc_option,
 )

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+
+Function = TypeVar("Function", bound=Callable[..., None])
 
 MAX_RANKS = 200
 MAX_WHOLE_NUMBER = 10**8
@@ -81,5 +84,18 @@ class ListCommand(click.Command):
 
 INPUT_FILE = _Input(exists=True, dir_okay=False)
 INPUT_PATH = _Input(exists=True)
+
+
+def together(*parameters: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """One decorator that adds these options and arguments, in this order."""
+
+    def decorate(function: Function) -> Function:
+        for parameter in reversed(parameters):
+            function = parameter(function)
+        return function
+
+    return decorate
+
+
 RANKS = _Ranks()
 NAMES = _Names()

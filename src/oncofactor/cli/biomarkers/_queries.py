@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from oncofactor.cli.options import INPUT_FILE, INPUT_PATH
+from oncofactor.cli.options import INPUT_FILE, INPUT_PATH, together
 
 if TYPE_CHECKING:
     from oncofactor.biomarkers.enrichment.queries import Queries
@@ -28,9 +28,7 @@ _PARAMETERS = (
 
 def query_options(function: Callable[..., None]) -> Callable[..., None]:
     """Add the parameters that `read_genes` takes."""
-    for parameter in reversed(_PARAMETERS):
-        function = parameter(function)
-    return function
+    return together(*_PARAMETERS)(function)
 
 
 def read_genes(job: Job, genes: Path, hgnc: Path | None, **options: Any) -> tuple[Queries, GeneNames]:

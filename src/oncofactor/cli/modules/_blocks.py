@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from oncofactor.cli.options import together
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -141,6 +143,4 @@ def block_options(function: Callable[..., None]) -> Callable[..., None]:
         own = {name: options.pop(name) for name in BlockOptions.__dataclass_fields__}
         function(job, blocks=BlockInput(blocks, BlockOptions(**own)), **options)
 
-    for parameter in reversed(_PARAMETERS):
-        parameter(gather)
-    return gather
+    return together(*_PARAMETERS)(gather)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from oncofactor.cli.cohort_options import survival_options
-from oncofactor.cli.options import INPUT_FILE, NAMES
+from oncofactor.cli.options import INPUT_FILE, NAMES, together
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,7 +144,7 @@ def fitting_options(function: Command) -> Command:
             raise click.UsageError("Give --equal-weights or --weight, not both.")
         function(*arguments, fitting=fitting | ({"weights": "equal"} if equal_weights else {}), **options)
 
-    return _with(_FITTING, gather)
+    return together(*_FITTING)(gather)
 
 
 def annotation_options(function: Command) -> Command:
@@ -157,7 +157,7 @@ def annotation_options(function: Command) -> Command:
         survival = {name: options.pop(name) for name in ("time", "event", "event_value")}
         function(*arguments, annotations=AnnotationInput(annotations, annotation_columns, survival), **options)
 
-    return _with(_ANNOTATING, gather)
+    return together(*_ANNOTATING)(gather)
 
 
 def write_filled(job: Job, blocks: Iterable[str], filled: Callable[[str], pd.DataFrame]) -> None:
@@ -171,9 +171,3 @@ def write_filled(job: Job, blocks: Iterable[str], filled: Callable[[str], pd.Dat
             stem += "_"
         taken.add(stem.lower())
         write_table(filled(block), job.path(f"filled_{stem}.tsv"))
-
-
-def _with(options: list[Any], function: Command) -> Command:
-    for option in reversed(options):
-        option(function)
-    return function

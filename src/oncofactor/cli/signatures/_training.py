@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
-from oncofactor.cli.options import INPUT_FILE
+from oncofactor.cli.options import INPUT_FILE, together
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def read_counts(paths: tuple[Path, ...]) -> pd.DataFrame | dict[str, pd.DataFrame]:
@@ -24,16 +21,7 @@ def read_counts(paths: tuple[Path, ...]) -> pd.DataFrame | dict[str, pd.DataFram
     return tables if len(tables) > 1 else next(iter(tables.values()))
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
-    def decorate(function: Function) -> Function:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return decorate
-
-
-labelled_options = _together(
+labelled_options = together(
     click.argument("counts", metavar="COUNTS...", nargs=-1, required=True, type=INPUT_FILE),
     click.option("--labels", type=INPUT_FILE, required=True, help="Table whose first column names the sample."),
     click.option("--label-column", metavar="NAME", help="Column of classes.  [default: class, or the only one]"),
@@ -54,7 +42,7 @@ labelled_options = _together(
     ),
 )
 
-penalty_options = _together(
+penalty_options = together(
     click.option(
         "--lambda-c",
         type=float,
@@ -63,6 +51,6 @@ penalty_options = _together(
     click.option("--lambda-l2", type=float, default=0.03, help="Penalty on the classifier, for each 1,000 profiles."),
 )
 
-assay_option = _together(
+assay_option = together(
     click.option("--assay", metavar="genome|exome", default="genome", help="How the samples were sequenced.")
 )

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from oncofactor.cli.job import Job
-from oncofactor.cli.options import INPUT_FILE, NAMES
+from oncofactor.cli.options import INPUT_FILE, NAMES, together
 
 # The checksum of a whole human genome would take longer than the counting.
 _LARGEST_CHECKSUMMED_GENOME = 100_000_000
@@ -50,7 +50,4 @@ def variant_options(function: Callable[..., None]) -> Callable[..., None]:
             job.add_inputs(genome)
         function(job, variants=variants, **options)
 
-    decorated: Callable[..., None] = gather
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return together(*_OPTIONS)(gather)

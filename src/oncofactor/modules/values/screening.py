@@ -25,7 +25,6 @@ LARGEST_LOG = 45
 
 _CODE = re.compile(r"-9+(\.9+)?|9{2,}(\.9+)?|-?[78]{3,}|-999[0-8]|-10{3,}")
 _MOST_LEVELS = 5
-_GAP, _FAR_GAP, _BETTER = 1.5, 2.5, 0.8
 _FEWEST_COPIES = 10
 _FEW_GROUPS, _FEW_GROUPS_SHARE = 3, 0.01
 
