@@ -148,10 +148,43 @@ def joined():
 
 
 def mutagens():
-    counts, labels = read_catalogue(KUCAB / "sbs96.tsv.gz"), read_labels(KUCAB / "samples.tsv")
+    counts, labels = read_mutagens()
     held_out("Mutagens", counts, labels.drop(columns="parent_clone"), "compound")
     fits = {k: signatures.train_signatures(counts, labels, k, group_column="compound") for k in range(5, 11)}
     show("Stability by k", pd.DataFrame({k: fit.headline() for k, fit in fits.items()}).loc[["lambda_c", "stability"]])
+
+
+def unseen_processes():
+    """Real genomes of a class that the model lacks: any call is wrong, but for controls."""
+    screens = {"knockouts": (*read_knockouts(), "gene", 5), "mutagens": (*read_mutagens(), "compound", 8)}
+    rows = {}
+    for (name, (counts, labels, column, k)), (others, known, *_) in zip(
+        screens.items(), reversed(screens.values()), strict=True
+    ):
+        model = signatures.train_signatures(counts, labels, k, group_column=column).model
+        known = known["class"][known["class"] != ""]
+        table = signatures.predict_samples(model, others.loc[known.index]).predictions
+        rows[f"the other screen, by a model of {name}"] = table[known != "Control"]
+        rows[f"its controls, by a model of {name}"] = table[known == "Control"]
+    counts, labels = read_mutagens()
+    rows["each class of mutagens, by a model of the rest"] = pd.concat(
+        signatures.predict_samples(
+            signatures.train_signatures(counts, labels[labels["class"] != name], 7, group_column="compound").model,
+            counts.loc[labels.index[labels["class"] == name]],
+        ).predictions
+        for name in sorted(set(labels["class"]) - {"", "Control"})
+    )
+    tallies = {
+        name: {
+            "n": len(table),
+            "no-call": (table["call"] == "no-call").sum(),
+            "Control": (table["call"] == "Control").sum(),
+            "another class": (called := ~table["call"].isin(["no-call", "Control"])).sum(),
+            "with p over 0.9": (called & (table.filter(regex="^p_").max(axis=1) > 0.9)).sum(),
+        }
+        for name, table in rows.items()
+    }
+    show("Processes that the model has not seen", pd.DataFrame(tallies).T)
 
 
 def genes():
@@ -221,8 +254,12 @@ def read_knockouts():
     return read_catalogue(ZOU / "sbs96_counts.tsv"), read_labels(ZOU / "samples.tsv")
 
 
+def read_mutagens():
+    return read_catalogue(KUCAB / "sbs96.tsv.gz"), read_labels(KUCAB / "samples.tsv")
+
+
 def main():
-    parts = [knockouts, joined, mutagens, heterogeneous_classes, genes, papers_genes, groups]
+    parts = [knockouts, joined, mutagens, unseen_processes, heterogeneous_classes, genes, papers_genes, groups]
     named = {part.__name__: part for part in parts} | {"tune": lambda: tuning(*read_knockouts())}
     for part in [named[name] for name in sys.argv[1:]] or parts:
         part()

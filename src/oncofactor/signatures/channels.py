@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from oncofactor.arrays import Integers
 from oncofactor.errors import InputError, examples
 from oncofactor.notes import logger
 from oncofactor.signatures.spellings import (
@@ -30,6 +31,7 @@ __all__ = [
     "ID83",
     "SBS96",
     "SV32",
+    "channel_families",
     "channel_set",
     "check_catalogue",
     "complete_sets",
@@ -66,6 +68,15 @@ def channel_set(channels: Iterable[object]) -> str | None:
     """The name of the standard set, such as ``"SBS96"``, if the channels are exactly that set, else None."""
     names = sorted(_standard_names(list(channels)))
     return next((kind for kind, known in CHANNEL_SETS.items() if names == sorted(known)), None)
+
+
+def channel_families(channels: Iterable[object]) -> Integers:
+    """A number for each channel's broad kind: the six substitutions, with C>T at CpG apart; else its standard set."""
+    names = [channel.standard if channel else "" for channel in recognise(channels)]
+    kinds = [
+        "CpG" if name.endswith("[C>T]G") else name[2:5] if name in SBS96 else SET_OF.get(name, "") for name in names
+    ]
+    return np.unique(kinds, return_inverse=True)[1].astype(np.int64)
 
 
 def holds_counts(catalogue: pd.DataFrame) -> bool:

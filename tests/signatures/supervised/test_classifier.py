@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncofactor.signatures.channels import SBS96
+from oncofactor.io import read_catalogue, read_labels
+from oncofactor.signatures.channels import ID83, SBS96, channel_families
 from oncofactor.signatures.simulation import invent_signatures
 from oncofactor.signatures.supervised.labelled import label_counts
 from oncofactor.signatures.supervised.likelihood import measure_misfit
@@ -72,8 +73,35 @@ def test_a_known_process_is_called_at_doses_that_training_never_had():
 
 @pytest.mark.parametrize("channels", [6, 96, 1536])
 @pytest.mark.parametrize("mutations", [50, 500, 5000])
-def test_counting_noise_seldom_passes_for_a_surplus(channels, mutations):
+def test_counting_noise_seldom_passes_for_a_new_process(channels, mutations):
     rng = np.random.default_rng(0)
     spectra = rng.dirichlet(np.ones(channels), 500)
-    misfit = measure_misfit(rng.multinomial(mutations, spectra).astype(float), spectra)
-    assert (misfit.surpluses > misfit.chance).mean() <= 0.01
+    misfit = measure_misfit(rng.multinomial(mutations, spectra).astype(float), spectra, np.arange(channels) % 6)
+    assert (misfit.signs > misfit.chance).mean(axis=0).max() <= 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_faint_new_process_with_no_peak_is_not_taken_for_a_known_one(seed):
+    rng, channels = np.random.default_rng(seed), pd.Index(SBS96)
+    deaminated, slipped = channels.str.contains("C>T"), channels.str.contains("C>T|T>C")
+    means = {"Control": 3 + 0 * slipped, "known": 3 + 30 * slipped, "new": 3 + 5 * deaminated}
+    classes = pd.Series(np.repeat(list(means), 10)).rename("S{}".format)
+    counts = pd.DataFrame(rng.poisson([means[name] for name in classes]), classes.index, channels)
+    model = train_signatures(counts[:20], classes[:20], 2, n_restarts=2, augment=40).model
+    right = predict_samples(model, counts).predictions["call"] == classes.replace("new", "no-call")
+    assert right.groupby(classes).mean().min() >= 0.8
+
+
+def test_the_families_are_the_substitutions_with_cpg_apart_and_each_other_set():
+    sizes = np.bincount(channel_families([*SBS96, *ID83, "mine", "yours"]))
+    assert sorted(sizes) == [2, 4, 12, *[16] * 5, 83]
+
+
+@pytest.mark.parametrize("gene", ["UNG", "PMS1", "OGG1"])
+def test_a_real_knockout_of_an_unseen_gene_gets_no_wrong_call(data, gene):
+    counts = read_catalogue(data / "signatures/zou2021/sbs96_counts.tsv")
+    labels = read_labels(data / "signatures/zou2021/samples.tsv")
+    model = train_signatures(counts, labels[labels["gene"] != gene], 5, group_column="gene", n_restarts=3).model
+    unseen = labels[labels["gene"] == gene]
+    calls = predict_samples(model, counts.loc[unseen.index]).predictions["call"]
+    assert set(calls) <= {"no-call", *unseen["class"]}

@@ -104,10 +104,11 @@ def _sample_odds(
     evidence, slack = (observed * np.log(exome / genome)).sum(axis=1, dtype=float), _ROUGHNESS * observed.sum(axis=1)
     doubtful = (np.sign(prior) * (prior + evidence) < _RULED_OUT + slack) & (slack > 0)
     searched = _for_exome(counts[doubtful], reference, source)
-    # Where neither form of the reference fits, as in some hypermutators, the search alone must not set a sample apart.
+    # Where neither form of the reference fits, as in some hypermutators, the search alone can only raise a doubt.
     agreed = np.sign(searched) * evidence[doubtful] > slack[doubtful]
     agreed |= np.where(searched > 0, usual == "exome", usual == "genome")
-    evidence[doubtful] = np.where(agreed, searched, searched.clip(-1, 1))
+    most = np.abs(prior[doubtful]).clip(1, _MOST_EVIDENCE)
+    evidence[doubtful] = np.where(agreed, searched, searched.clip(-most, most))
     return np.asarray(prior + evidence)
 
 

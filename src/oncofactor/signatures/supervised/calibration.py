@@ -116,8 +116,8 @@ def _calibrate(classifier: CountClassifier, held: list[_HeldOut], n_real: int) -
     # The limit gives way to classes that vary, but only so far: one odd training sample must not let everything in.
     limit = float(np.clip(np.quantile(cosines, _REJECTED_SHARE), LOWEST_COSINE, MIN_COSINE))
     needs = [
-        (_MARGIN * found.misfit.surpluses - found.misfit.chance) / np.maximum(parts.totals, 1)
+        (_MARGIN * found.misfit.signs - found.misfit.chance) / np.maximum(parts.totals, 1)[:, None]
         for _, parts, found in held
     ]
-    usual = max(float(np.quantile(np.concatenate([np.split(each, 3)[1] for each in needs]), _USUAL_SHARE)), 0.0)
+    usual = np.quantile(np.concatenate([np.split(each, 3)[1] for each in needs]), _USUAL_SHARE, axis=0).clip(0)
     return replace(adjusted(best.x), min_cosine=limit, usual_misfit=usual)

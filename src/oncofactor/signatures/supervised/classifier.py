@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oncofactor.arrays import Flags, Floats
+from oncofactor.arrays import Flags, Floats, Integers
 from oncofactor.signatures.supervised.likelihood import Misfit, Spectra, log_likelihoods, measure_misfit, with_doses
 from oncofactor.solvers.matching import denoised_cosines
 from oncofactor.solvers.nnls import nnls
@@ -33,8 +33,9 @@ MOST_NOVELTY = 0.5
 _POWER = 0.35
 _HALF_TRUST = 100
 _DISTINCT, _ENOUGH = 0.2, 300  # Log likelihood for each mutation, and the fewest mutations that are counted.
-_TOLERATED = 0.7  # The surplus that a sample may have, as a share of what its spectrum explains.
-_STEEPNESS = 8
+# Other members of a class differ too. The odds of a new process are even where its signs reach these shares of what
+# the likeliest spectrum explains. They rise slowly with that, and steeply as the signs pass chance.
+_TOLERATED, _SLOWLY, _STEEPLY = np.array([0.7, 0.35]), 0.75, 8
 _BACKGROUND_ODDS = 0.25
 _VAGUE = 0.5  # What is left of a novel sample's evidence, in mutations.
 _IMPOSSIBLE = -1e9
@@ -99,10 +100,11 @@ class CountClassifier:
     trust : The weight of the paper's logits.
     min_cosine : A sample that fits worse is not explained.
     background : The position of the class that the others add their mutations to, if there is one.
-    usual_misfit : The surplus for each mutation that the training samples need beyond chance. None: misfit is
-        ignored, and the weight of the likelihood is its power.
+    usual_misfit : (2,) the `Misfit.signs` for each mutation that the training samples need beyond chance. None: misfit
+        is ignored, and the weight of the likelihood is its power.
     min_probability : The likeliest class is called only if it has this much.
     allowances : (profiles,) as in `Spectra`. None: zeros.
+    families : (channels,) as in `measure_misfit`.
     """
 
     profiles: Floats
@@ -114,9 +116,10 @@ class CountClassifier:
     trust: float = 0.0
     min_cosine: float = MIN_COSINE
     background: int | None = None
-    usual_misfit: float | None = None
+    usual_misfit: Floats | None = None
     min_probability: float = MIN_PROBABILITY
     allowances: Floats | None = None
+    families: Integers | None = None
 
     def __post_init__(self) -> None:
         given = [each for each in (self.classes, self.groups, self.priors, self.allowances) if each is not None]
@@ -124,6 +127,8 @@ class CountClassifier:
             raise ValueError("the typical profiles and their labels differ in number")
         if not ((self.profiles > 0).all() and (self.priors > 0).all()):
             raise ValueError("the typical profiles are not positive")
+        if self.families is not None and self.families.shape != self.profiles.shape[1:]:
+            raise ValueError("the channels and their families differ in number")
         if self.background is not None and self.background not in self.classes:
             raise ValueError("the background has no typical profile")
 
@@ -147,7 +152,7 @@ class CountClassifier:
         """Score C-ordered (n, channels) counts."""
         spectra = self._spectra
         likelihoods = log_likelihoods(counts, spectra)
-        misfit = measure_misfit(counts, spectra.values[likelihoods.argmax(axis=1)])
+        misfit = measure_misfit(counts, spectra.values[likelihoods.argmax(axis=1)], self.families)
         power = self._weight(counts.sum(axis=1)) if self.usual_misfit is None else _POWER / misfit.dispersions
         scores, best = np.full((2, len(counts), n_classes), _IMPOSSIBLE)
         nearest = np.zeros(best.shape, np.intp)
@@ -183,8 +188,9 @@ class CountClassifier:
         second, first = np.sort(np.column_stack([found.best, flat]), axis=1)[:, -2:].T
         # A spectrum that one class alone comes near may be a little further from it.
         poor &= (parts.cosines < LOWEST_COSINE) | (first - second < _DISTINCT * np.maximum(totals, _ENOUGH))
-        limit = np.maximum(misfit.chance + self.usual_misfit * totals, _TOLERATED * found.explained * ~poor)
-        odds = (misfit.surpluses / limit) ** _STEEPNESS
+        beyond_chance = misfit.signs / (misfit.chance + np.outer(totals, self.usual_misfit))
+        beyond_class = misfit.signs / np.outer(np.maximum(found.explained * ~poor, 1), _TOLERATED)
+        odds = np.minimum(beyond_chance**_STEEPLY, beyond_class**_SLOWLY).max(axis=1)
         novelty = odds / (1 + odds)
         vague = softmax(_VAGUE * found.best / totals[:, None])
         if self.background is not None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oncofactor.arrays import Floats
+from oncofactor.arrays import Floats, Integers
 from oncofactor.solvers.supervised.fit import shares
 
 _STEPS = np.arange(-4, 4)
@@ -36,17 +36,18 @@ class Spectra(NamedTuple):
 
 
 class Misfit(NamedTuple):
-    """What the likeliest spectrum leaves of n samples. Each is (n,).
+    """What the likeliest spectrum leaves of n samples.
 
     Attributes
     ----------
-    dispersions : The log likelihood that it lacks, as a multiple of twice the counting noise; at least 1.
-    surpluses : The part of it that comes from channels with clearly too many mutations.
-    chance : The surplus that counting noise seldom passes.
+    dispersions : (n,) the log likelihood that it lacks, as a multiple of twice the counting noise; at least 1.
+    signs : (n, 2) the parts of it that suggest a new process: the surplus in single channels with clearly too many
+        mutations, and the shift between whole families of channels, which shows a process with no tall peak.
+    chance : (n, 2) the signs that counting noise seldom passes.
     """
 
     dispersions: Floats
-    surpluses: Floats
+    signs: Floats
     chance: Floats
 
 
@@ -67,16 +68,26 @@ def log_likelihoods(counts: Floats, spectra: Spectra) -> Floats:
     return np.asarray(np.einsum("nf,pf->np", counts, np.log(spectra.values) + spectra.allowances[:, None]))
 
 
-def measure_misfit(counts: Floats, fitted: Floats) -> Misfit:
-    """Compare (n, channels) counts with a spectrum for each."""
+def measure_misfit(counts: Floats, fitted: Floats, families: Integers | None) -> Misfit:
+    """Compare (n, channels) counts with a spectrum for each. `families` numbers each channel's; None is one for all."""
     means = np.maximum(counts.sum(axis=1, keepdims=True), 1) * fitted
-    each = counts * np.log(np.maximum(counts, 1) / means) - counts + means
-    # Half the expected Poisson deviance. A channel's deviance is about 1, and falls as it becomes rare.
-    noise = np.minimum(0.75 * np.sqrt(means), 0.5).sum(axis=1)
+    each, noise = _lack_of_fit(counts, means)
     ratios = np.maximum(each.sum(axis=1) / noise, 1)
     # A new process adds mutations, mostly to a few channels, whereas noise moves all of them both ways.
     # One mutation is no surplus, however rare its channel.
     raised = each * (counts > np.maximum(means, 1)) / np.minimum(ratios, _MOST_NOISE)[:, None]
     surpluses = np.maximum(raised - 1, 0).sum(axis=1)
-    # The surplus of noise has a mean of 0.14 times the noise; the rest is nearly four standard deviations.
-    return Misfit(np.maximum(ratios / _MOST_NOISE, 1), surpluses, 0.14 * noise + 1.2 * np.sqrt(noise) + 4)
+    members = np.ones((fitted.shape[1], 1)) if families is None else np.eye(families.max() + 1)[families]
+    pooled, pooled_noise = _lack_of_fit(*(np.einsum("nf,fg->ng", part, members) for part in (counts, means)))
+    shifts = pooled.sum(axis=1).clip(0) / np.minimum(ratios, _MOST_NOISE)
+    # Noise has a mean surplus of 0.14 times itself, and the rest is nearly four standard deviations. Its shift has a
+    # gamma distribution, of which this is the last thousandth.
+    chance = 0.14 * noise + 1.2 * np.sqrt(noise) + 4, pooled_noise + 2.8 * np.sqrt(pooled_noise) + 2.5
+    return Misfit(np.maximum(ratios / _MOST_NOISE, 1), np.column_stack([surpluses, shifts]), np.column_stack(chance))
+
+
+def _lack_of_fit(counts: Floats, means: Floats) -> tuple[Floats, Floats]:
+    """Half the Poisson deviance of each cell, and (n,) what a row is expected to have in all."""
+    # A cell's deviance is about 1, and falls as it becomes rare.
+    noise = np.minimum(0.75 * np.sqrt(means), 0.5).sum(axis=1)
+    return counts * np.log(np.maximum(counts, 1) / means) - counts + means, noise

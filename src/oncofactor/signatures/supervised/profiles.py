@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from oncofactor.arrays import Floats
+from oncofactor.signatures.channels import channel_families
 from oncofactor.signatures.supervised.classifier import CountClassifier
 from oncofactor.signatures.supervised.labelled import LabelledCounts
 from oncofactor.solvers.nnls import nnls
@@ -62,7 +63,14 @@ def typical_profiles(real: LabelledCounts, signatures: Floats, background: int |
     profiles, allowances = _shrink(pooled, _predict_from_others(pooled, classes, background, signatures))
     priors = 1 / np.bincount(classes)[classes]
     return CountClassifier(
-        profiles, classes, groups, priors, background=background, usual_misfit=0.0, allowances=allowances
+        profiles,
+        classes,
+        groups,
+        priors,
+        background=background,
+        usual_misfit=np.zeros(2),
+        allowances=allowances,
+        families=channel_families(real.counts.columns),
     )
 
 
