@@ -38,8 +38,13 @@ def artefacts(split):
         & ((samples["brca"] == 1) | (samples["HRd"] == 0) & (samples["tissue"] == "Breast"))
     )["SBS96"]
 
-    def row(name, status, truth, counts, assay, **more):
-        table = split.score({"SBS96": counts, **more}, assay)
+    def row(name, status, truth, counts, assay, *, alone=False, **more):
+        batches = [[sample] for sample in counts.index] if alone else [counts.index]
+        tables = {"SBS96": counts, **more}
+        table = pd.concat(
+            split.score({kind: each[each.index.isin(batch)] for kind, each in tables.items()}, assay)
+            for batch in batches
+        )
         states = {
             label: tally(table[table[truth] == state], status) for label, state in (("deficient", 1), ("proficient", 0))
         }
@@ -73,7 +78,8 @@ def artefacts(split):
     yield row("1.2 Mb of an exome given as an exome, in a cohort", "MMRd", "MMRd", panels, "exome")
     unstable = panels[samples["MMRd"][panels.index] == 1]
     yield row("the same, with no stable tumour beside it", "MMRd", "MMRd", unstable, "exome")
-    yield row("the same, with indels", "MMRd", "MMRd", unstable, "exome", ID83=indels)
+    yield row("the same, one at a time", "MMRd", "MMRd", unstable, "exome", alone=True)
+    yield row("one at a time, with indels", "MMRd", "MMRd", unstable, "exome", alone=True, ID83=indels)
     yield row("genome", "HRd", "brca", genomes, "genome")
     fixed = read_catalogue(TUMOURS / "artefacts/brca_null_with_ffpe_sbs96.tsv.gz").rename(
         lambda name: name.split("::")[1]
@@ -159,6 +165,11 @@ def given_as_exomes():
     spectra = spectra[spectra.index.isin(tested.index)]
     yield row("MSK-IMPACT, counts, as a cohort", {"SBS96": spectra})
     yield row("MSK-IMPACT, counts, one at a time", {"SBS96": spectra}, size=1)
+    yield row(
+        "the deficient ones, one at a time",
+        {"SBS96": spectra[tested[spectra.index].str.lower().str.startswith("def")]},
+        size=1,
+    )
     yield row("MSK-IMPACT, MAF", with_counts(panels))
     yield row("MSK-IMPACT, MAF without gene names", with_counts(panels.assign(gene="")))
     for name, file in (("leukaemia", "callers/tcga_laml.maf.gz"), ("lung", "context/TCGA_LUSC_gdc.maf.gz")):

@@ -10,7 +10,7 @@ from oncofactor.errors import InputError
 from oncofactor.io.variants import vcf
 from oncofactor.io.variants.genes import read_mutation_block
 from oncofactor.io.variants.mutations import count_variants, read_calls, read_mutations
-from oncofactor.io.variants.regions import read_regions
+from oncofactor.io.variants.regions import read_designs
 from oncofactor.io.variants.sample_names import read_sample_sheet
 from oncofactor.signatures.variants.regions import covers, region_size
 from tests.variant_files import COLUMNS, dropped, random_sequence, write_calls, write_fasta, write_lines
@@ -141,8 +141,15 @@ def test_every_row_of_a_bed_file_is_a_region(tmp_path, seed):
             read_regions(write_lines(tmp_path / "r.bed", *order))
 
 
-def test_picards_intervals_count_from_one(tmp_path):
-    assert region_size(read_regions(write_lines(tmp_path / "r", "@HD VN:1.6", "@SQ SN:1", "1 5 9 + x"))) == 5
+def read_regions(path):
+    (regions,) = read_designs(path).values()
+    return regions
+
+
+@pytest.mark.parametrize("header", [["@HD VN:1.6", "@SQ SN:1"], []])
+def test_picards_intervals_count_from_one(tmp_path, header):
+    assert region_size(read_regions(write_lines(tmp_path / "r", *header, "1 5 9 + x"))) == 5
+    assert region_size(read_regions(write_lines(tmp_path / "r", "1 5 9 +"))) == 4
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -189,10 +196,3 @@ def test_calls_that_change_nothing_are_not_a_tumour_without_mutations(tmp_path, 
 def test_numbered_sex_chromosomes_lie_in_the_regions(tmp_path, ours, theirs):
     calls = write_lines(tmp_path / "a.tsv", "chrom pos ref alt", f"{ours} 5 C T", f"{ours} 50 C T")
     assert read_calls(calls, regions=write_lines(tmp_path / "r.bed", f"{theirs} 0 9"))["position"].tolist() == [5]
-
-
-def test_the_targets_of_several_panels_are_not_pooled(tmp_path):
-    rows = ["Chromosome Start_Position End_Position SEQ_ASSAY_ID", "1 0 9 A-1", "2 0 9 A-1"]
-    assert region_size(read_regions(write_lines(tmp_path / "r.txt", *rows))) == 18
-    with pytest.raises(InputError, match="targets of 2 panels"):
-        read_regions(write_lines(tmp_path / "r.txt", *rows, "3 0 9 B-1"))

@@ -48,9 +48,18 @@ def test_a_cohort_with_a_panels_burdens_gets_no_call_but_for_known_exomes():
 
 
 def test_a_low_burden_alone_clears_no_spectrum_that_speaks_for_deficiency():
-    found = calls(counts(35, range(9), "Uterus", unstable=1), "exome")
+    thinned = counts(35, range(9), "Uterus", unstable=1)
+    found = pd.concat(calls(thinned.loc[[name]], "exome") for name in thinned.index)
     assert (found["status_MMRd"] == "proficient").sum() <= 1
-    assert found["reason"].str.contains("check the assay").any()
+    assert found.loc[found["flags"] == "assay", "reason"].str.contains("check the assay").any()
+
+
+def test_a_cohort_of_such_spectra_is_taken_for_panels_but_a_few_change_no_other_call():
+    thinned, stable = counts(25, range(12), "Uterus", unstable=1), counts(25, range(100, 200))
+    found = calls(pd.concat([counts(900, ["whole"], "Uterus", unstable=1), thinned, stable[:4]]), "exome")
+    assert found.at["whole", "status_MMRd"] == "deficient"
+    assert set(found["flags"][found["status_MMRd"] != "deficient"]) == {"assay"}
+    pd.testing.assert_frame_equal(calls(pd.concat([thinned, stable]), "exome")[12:], calls(stable, "exome"))
 
 
 def test_a_few_deletions_at_repeats_withhold_only_a_doubtful_spectrum():

@@ -81,7 +81,7 @@ def test_a_panels_catalogue_without_indels_needs_many_substitutions():
     counts = pd.DataFrame(
         np.random.default_rng(0).multinomial([12, 80], spectrum / spectrum.sum()), columns=spectrum.index
     )
-    found = calls({"SBS96": counts, "regions": pd.DataFrame({"start": [0], "end": [1_100_000]})}, "panel")
+    found = calls({"SBS96": counts, "regions": pd.DataFrame({"start": [0], "end": [1_100_000], "panel": "A"})}, "panel")
     assert found["status_MMRd"].tolist() == ["no-call", "deficient"]
 
 

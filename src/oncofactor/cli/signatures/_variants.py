@@ -15,7 +15,7 @@ from oncofactor.cli.options import INPUT_FILE, NAMES, together
 # The checksum of a whole human genome would take longer than the counting.
 _LARGEST_CHECKSUMMED_GENOME = 100_000_000
 
-_PASSED_ON = ("genome", "regions", "samples", "join", "sample_column", "min_vaf", "min_depth", "build")
+_PASSED_ON = ("genome", "regions", "panels", "samples", "join", "sample_column", "min_vaf", "min_depth", "build")
 _OPTIONS = (
     click.option(
         "--genome",
@@ -23,7 +23,16 @@ _OPTIONS = (
         metavar="FASTA",
         help="The genome that the variants were called on: FASTA (plain or compressed) or 2bit.",
     ),
-    click.option("--regions", type=INPUT_FILE, metavar="BED", help="Count only the variants in these regions."),
+    click.option(
+        "--regions",
+        type=INPUT_FILE,
+        multiple=True,
+        metavar="BED",
+        help="Count only the variants in these regions. With --panels, repeat it for each panel.",
+    ),
+    click.option(
+        "--panels", type=INPUT_FILE, metavar="SHEET", help="A table of sample and panel, if the regions are several."
+    ),
     click.option("--keep-filtered", is_flag=True, help="Also count records that failed a filter or are germline."),
     click.option("--keep-filters", type=NAMES, help="FILTER values to accept besides PASS."),
     click.option("--min-vaf", type=click.FloatRange(0, 1), default=0, help="Lowest allele fraction in the tumour."),

@@ -47,10 +47,11 @@ def command(
     from oncofactor.io.variants.mutations import list_inputs, read_mutations
     from oncofactor.signatures.assay import check_assay
     from oncofactor.signatures.supervised.model import SignatureModel
-    from oncofactor.signatures.tumours.inputs import TUMOUR_ASSAYS, require_regions
+    from oncofactor.signatures.tumours.inputs import TUMOUR_ASSAYS
     from oncofactor.signatures.tumours.model import TumourModel
     from oncofactor.signatures.tumours.predict import check_route, predict_tumours
     from oncofactor.signatures.tumours.result import TumourPrediction
+    from oncofactor.signatures.tumours.targets import require_regions
 
     if assay and assays:
         raise click.UsageError("Give --assay for all samples or --assays for each, not both.")
@@ -59,7 +60,7 @@ def command(
     check_route(loaded, has_assay=sequenced is not None, plain=options["plain"])
     used = set() if sequenced is None else {sequenced} if isinstance(sequenced, str) else set(sequenced)
     if "panel" in used:
-        require_regions(variants["regions"] is not None)
+        require_regions(bool(variants["regions"]))
     job.add_inputs(*(files := list_inputs(inputs, variants["samples"])))
     needs_calls = not used.isdisjoint(["exome", "panel"]) and not isinstance(loaded, SignatureModel)
     counts = read_mutations(files, with_calls=None if needs_calls else False, **variants)

@@ -10,7 +10,7 @@ from oncofactor.io.files import PathLike
 from oncofactor.io.signatures.catalogues import read_catalogue
 from oncofactor.io.tables.reading import read_matrix, read_table, to_numbers
 from oncofactor.io.variants.mutations import read_calls
-from oncofactor.io.variants.regions import read_regions
+from oncofactor.io.variants.regions import read_designs
 from oncofactor.notes import logger, muted, noted
 from oncofactor.signatures.channels import ID83, SBS96, check_catalogue
 from oncofactor.signatures.spellings import CN48, SV32
@@ -181,7 +181,7 @@ def _read_structure(files: dict[str, Path]) -> dict[str, pd.DataFrame]:
 def _add_panels(cohort: TumourCohort, files: dict[str, Path]) -> TumourCohort:
     words = ["patient", "cancer_type", "panel", "msisensor_source", "mmr_ihc"]
     samples = labels.label_panels(_labels(files["panel_labels"], words, ["msisensor"]))
-    sizes = {name: region_size(read_regions(files[name])) / 1e6 for name in samples["panel"].unique()}
+    sizes = {name: region_size(*read_designs(files[name]).values()) / 1e6 for name in samples["panel"].unique()}
     calls = read_calls(files["panel"])
     return replace(
         cohort,

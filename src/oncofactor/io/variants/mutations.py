@@ -13,6 +13,7 @@ from oncofactor.io.signatures.catalogues import holds_scars, read_catalogue, rea
 from oncofactor.io.variants.inputs import Paths, holds_variants
 from oncofactor.io.variants.inputs import list_inputs as list_inputs
 from oncofactor.io.variants.options import VariantOptions
+from oncofactor.io.variants.regions import BedFiles, PanelSheet
 from oncofactor.io.variants.sample_names import SampleSheet
 from oncofactor.io.variants.sources import may_show_a_panel, read_frame
 from oncofactor.notes import logger, noted
@@ -21,7 +22,6 @@ from oncofactor.signatures.channels import CHANNEL_SETS, channel_set, check_cata
 from oncofactor.signatures.variants.calls import list_calls, list_sites
 from oncofactor.signatures.variants.counting import VariantCounts, count_changes
 from oncofactor.signatures.variants.ledger import Ledger
-from oncofactor.signatures.variants.regions import region_table
 
 log = logger(__name__)
 
@@ -31,7 +31,8 @@ def count_variants(
     variants: Paths | pd.DataFrame = (),
     *,
     genome: PathLike | None = None,
-    regions: PathLike | None = None,
+    regions: BedFiles | None = None,
+    panels: "PanelSheet | None" = None,
     keep_filtered: bool | Collection[str] = False,
     samples: SampleSheet | None = None,
     join: bool = False,
@@ -54,7 +55,9 @@ def count_variants(
     genome
         FASTA or 2bit file. Without one, tables need a context column, and indels cannot be classified.
     regions
-        BED file outside which nothing is counted.
+        BED file outside which nothing is counted. With `panels`, a list of them, or one with a column ``panel``.
+    panels
+        Which of the regions each sample was read on: a table with the columns sample and panel, or a mapping.
     keep_filtered
         True also counts the records that failed a filter or are germline. Or the FILTER values to accept.
     samples
@@ -77,14 +80,15 @@ def count_variants(
     VariantCounts
     """
     chosen = VariantOptions(
-        genome, regions, keep_filtered, samples, join, sample_column, normals, min_vaf, min_depth, build
+        genome, regions, keep_filtered, samples, join, sample_column, normals, min_vaf, min_depth, build, panels
     )
     reading = chosen.reading(for_counts=True)
     if isinstance(variants, pd.DataFrame):
-        return count_changes([read_frame(variants, reading)], *chosen.references, per_mutation=per_mutation)
+        files = [read_frame(variants, reading)]
+        return count_changes(files, chosen.references[0], chosen.targets(files), per_mutation=per_mutation)
     paths, listed = chosen.find(variants)
     files, structural = chosen.read(paths, listed, reading)
-    counts = count_changes(files, *chosen.references, per_mutation=per_mutation)
+    counts = count_changes(files, chosen.references[0], chosen.targets(files), per_mutation=per_mutation)
     return counts.with_structure(chosen.count_structure(structural, listed, counts.sbs96.index))
 
 
@@ -110,7 +114,7 @@ def read_calls(variants: Paths | pd.DataFrame = (), **options: Any) -> pd.DataFr
     elif not (files := chosen.read(*chosen.find(variants), chosen.reading(for_calls=True))[0]):
         raise InputError("The files hold only segments or structural variants. Give small variants too.")
     Ledger(files).refuse_emptied_files()
-    return list_calls(files, chosen.references[1])
+    return list_calls(files, chosen.targets(files))
 
 
 @noted
@@ -130,7 +134,7 @@ def read_mutations(
         Files without contexts then need no genome, and give only that table. By default it has just `sample`,
         `chromosome`, `position` and `gene`, which show a panel, and is left out if all are large VCFs without genes.
     **options
-        Those of `count_variants`. With `regions`, their merged intervals are returned under ``"regions"``.
+        Those of `count_variants`. The merged `regions` and each sample's `panels` are returned under those names.
 
     Returns
     -------
@@ -144,19 +148,20 @@ def read_mutations(
     given, listed = chosen.find(paths)
     is_variants = dict(zip(given, run_parallel(holds_variants, given), strict=True))
     parts = _read_catalogues([path for path in given if not is_variants[path]])
-    genome, regions = chosen.references
-    tables = {} if regions is None else {"regions": region_table(regions)}
     variants = [path for path in given if is_variants[path]]
-    for_calls = regions is not None if with_calls is None else with_calls
+    for_calls = bool(chosen.regions) if with_calls is None else with_calls
     for_sites = with_calls is None and not for_calls and any(map(may_show_a_panel, variants))
     reading = replace(chosen.reading(for_counts=True, for_calls=for_calls), for_sites=for_sites)
     files, structural = chosen.read(variants, listed, reading)
+    catalogued = [name for found in parts.values() for table in found.values() for name in table.index]
+    targets = chosen.targets(files, catalogued)
+    tables = targets.tables() if targets else {}
     if for_calls and files:
         Ledger(files).refuse_emptied_files()
-        tables["calls"] = list_calls(files, regions)
+        tables["calls"] = list_calls(files, targets)
     if classifiable := [file for file in files if file.changes]:
         tables |= {"calls": list_sites(classifiable)} if for_sites else {}
-        counts = count_changes(classifiable, genome, regions, per_mutation=per_mutation)
+        counts = count_changes(classifiable, chosen.references[0], targets, per_mutation=per_mutation)
         _add_counts(parts, counts)
         tables |= {} if counts.mutations is None else {"mutations": counts.mutations}
     known = {name for file in files for name in file.final(file.samples)}

@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from oncofactor.errors import examples, option
+import pandas as pd
+
+from oncofactor.errors import InputError, examples, option
 from oncofactor.io.files import PathLike
 from oncofactor.io.structure.files import count_structure
 from oncofactor.io.variants.genomes import open_genome
 from oncofactor.io.variants.inputs import Paths, check_normals, list_inputs, read_files
-from oncofactor.io.variants.regions import read_regions
+from oncofactor.io.variants.regions import BedFiles, PanelSheet, read_designs, read_panel_sheet
 from oncofactor.io.variants.request import Reading
 from oncofactor.io.variants.sample_names import SampleSheet, names_from_files, names_from_sheet, read_sample_sheet
 from oncofactor.notes import logger
 from oncofactor.signatures.structure.counts import StructureCounts
 from oncofactor.signatures.variants.counting import Genome
-from oncofactor.signatures.variants.ledger import VariantFile
-from oncofactor.signatures.variants.regions import Regions
+from oncofactor.signatures.variants.ledger import VariantFile, all_samples
+from oncofactor.signatures.variants.regions import Regions, Targets, match_panels
 from oncofactor.signatures.variants.selection import Criteria
 
 log = logger(__name__)
@@ -29,7 +31,7 @@ class VariantOptions:
     """See `count_variants`."""
 
     genome: PathLike | None = None
-    regions: PathLike | None = None
+    regions: BedFiles | None = None
     keep_filtered: bool | Collection[str] = False
     samples: SampleSheet | None = None
     join: bool = False
@@ -38,11 +40,28 @@ class VariantOptions:
     min_vaf: float = 0
     min_depth: int = 0
     build: str | None = None
+    panels: "PanelSheet | None" = None
 
     @cached_property
-    def references(self) -> tuple[Genome | None, Regions | None]:
+    def references(self) -> tuple[Genome | None, dict[str, Regions], pd.DataFrame | None]:
+        """The genome, the regions of each panel, and the table of each sample's panel."""
         genome = None if self.genome is None else open_genome(Path(self.genome))
-        return genome, None if self.regions is None else read_regions(self.regions)
+        designs = read_designs(self.regions or ())
+        if self.panels is None and len(designs) > 1:
+            raise InputError(
+                f"The regions are the targets of {len(designs):,} panels: {examples(list(designs), 3)}. Give just one, "
+                f"or a table of sample and panel with {option('--panels')}."
+            )
+        if self.panels is not None and not designs:
+            raise InputError(f"{option('--panels')} needs the panels' targets. Give them with {option('--regions')}.")
+        return genome, designs, None if self.panels is None else read_panel_sheet(self.panels)
+
+    def targets(self, files: Sequence[VariantFile], others: Collection[str] = ()) -> Targets | None:
+        """The regions of the samples in the files, and of some `others`."""
+        _, designs, sheet = self.references
+        if sheet is None:
+            return Targets(designs) if designs else None
+        return Targets(designs, match_panels({*all_samples(files), *others}, sheet, designs))
 
     def reading(self, *, for_counts: bool = False, for_calls: bool = False) -> Reading:
         keep = [self.keep_filtered] if isinstance(self.keep_filtered, str) else self.keep_filtered

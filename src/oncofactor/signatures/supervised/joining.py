@@ -15,7 +15,7 @@ log = logger(__name__)
 SeveralCatalogues: TypeAlias = pd.DataFrame | Mapping[str, pd.DataFrame] | Sequence[pd.DataFrame]
 
 _NAME = "the table of counts"
-_NOT_CATALOGUES = ("scars", "regions", "calls", "mutations")  # What else `read_mutations` returns.
+_NOT_CATALOGUES = ("scars", "regions", "panels", "calls", "mutations")  # What else `read_mutations` returns.
 _RARE = 5
 
 

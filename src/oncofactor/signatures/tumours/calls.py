@@ -21,7 +21,13 @@ from oncofactor.signatures.tumours.inputs import Samples
 from oncofactor.signatures.tumours.model import STATUSES, TumourModel
 from oncofactor.signatures.tumours.panels import looks_like_pole_panel, looks_like_temozolomide
 from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT, Facts, give_reasons
-from oncofactor.signatures.tumours.verdicts import Case, Verdict, judge_mismatch_repair, judge_recombination
+from oncofactor.signatures.tumours.verdicts import (
+    Case,
+    Verdict,
+    judge_mismatch_repair,
+    judge_recombination,
+    surely_thinned,
+)
 from oncofactor.signatures.tumours.weighing import (
     SMALL_PARTS,
     Weighed,
@@ -53,6 +59,8 @@ def _call(model: TumourModel, samples: Samples, fewest: int) -> tuple[Floats, pd
     cleared = _cleared_as_exomes(model, case)
     screening.flags["assay"] |= screening.may_be_exomes & ~cleared["MMRd"]
     mmr = judge_mismatch_repair(model, case, weighed["MMRd"])
+    if model.screen is not None:
+        screening.flags["assay"] |= surely_thinned(mmr, weighed["MMRd"])
     hr = judge_recombination(model, case, weighed["HRd"], mmr.states == DEFICIENT, cleared["HRd"])
     verdicts = dict(zip(STATUSES, (mmr, hr), strict=True))
     grounds = {status: _grounds(status, case, weighed[status], verdicts[status]) for status in STATUSES}

@@ -1,6 +1,5 @@
 """Join whatever is known of each tumour: catalogues, a panel's calls, copy number and structural variants."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +13,11 @@ from oncofactor.signatures.channels import ID83, SBS96, check_catalogue
 from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.panels import SHARE_PER_MEGABASE, Panels, tally_calls, tally_catalogues
 from oncofactor.signatures.tumours.structure import COLUMNS, Structure
-from oncofactor.signatures.tumours.targets import refuse_wider_regions
+from oncofactor.signatures.tumours.targets import Tables, find_panels, off_target
 
 log = logger(__name__)
 
 TUMOUR_ASSAYS = (*ASSAYS, "panel")
-Tables = Mapping[str, pd.DataFrame]
-
-_LARGEST_PANEL = 20
 
 
 class Samples(NamedTuple):
@@ -29,7 +25,7 @@ class Samples(NamedTuple):
 
     Attributes:
         assays: How the small variants were found; empty for a tumour with none.
-        off_target: The panels whose mutations nearly all lay outside the regions, and the exomes that seem panels.
+        off_target: The panels whose mutations do not suit their regions, and the exomes that seem panels.
     """
 
     assays: np.ndarray
@@ -55,27 +51,29 @@ def gather_samples(tables: Tables, assay: "Assay | None") -> tuple[pd.Index, Sam
     called = None if calls is None else _count_by_sample(calls)
     names, sequenced = _names(checked, called)
     assays = _assays(assay, sequenced).reindex(names, fill_value="").to_numpy(object)
-    on_panel, megabases = assays == "panel", _panel_size(tables) if (assays == "panel").any() else np.nan
+    on_panel, megabases = assays == "panel", np.full(len(names), np.nan)
+    if on_panel.any():
+        designs = find_panels(tables, names[on_panel])
+        megabases[on_panel] = designs["megabases"]
     counts, indels = (
         _rows(checked.get(kind), names, len(channels), 0.0) for kind, channels in (("SBS96", SBS96), ("ID83", ID83))
     )
     tumours = Tumours.of(counts, indels, on_panel | (assays == "exome"))
-    tumours.coverage[on_panel] = megabases * SHARE_PER_MEGABASE
+    tumours.coverage[on_panel] = megabases[on_panel] * SHARE_PER_MEGABASE
     kinds, known = tally_catalogues(counts, indels), _has(checked.get("ID83"), names)
-    off_target = np.zeros(len(names), dtype=bool)
+    misfits = np.zeros(len(names), dtype=bool)
     if calls is not None and called is not None:
         _require_context(names[_has(called[called > 0], names) & ~on_panel & ~_has(checked.get("SBS96"), names)])
         if (rows := _has(called, names) & on_panel).any():
             kinds[rows], known = tally_calls(calls).loc[names[rows]], known | rows
-            off_target[rows] = _off_target(calls, names[rows])
-            refuse_wider_regions(calls[calls["sample"].isin(names[rows])], tables["regions"])
+            misfits[rows] = off_target(calls, tables["regions"], designs["panel"][names[rows]])
     if unused := int((_has(checked.get("SV32"), names) & tumours.exome).sum()):
         log.warning("The structural variants of %d exomes or panels are not used: they need a whole genome.", unused)
     structure = Structure(
         {kind: _rows(checked.get(kind), names, len(columns), np.nan) for kind, columns in COLUMNS.items()}
     )
-    panels = Panels(kinds, np.where(on_panel & known, megabases, np.nan))
-    return names, Samples(assays, tumours, panels, structure, off_target)
+    panels = Panels(kinds, np.where(known, megabases, np.nan))
+    return names, Samples(assays, tumours, panels, structure, misfits)
 
 
 def _count_by_sample(calls: pd.DataFrame) -> pd.Series:
@@ -159,44 +157,9 @@ def _assays(assay: "Assay | None", sequenced: pd.Index) -> pd.Series:
     return sample_assays("genome" if assay is None else assay, sequenced, TUMOUR_ASSAYS)
 
 
-def require_regions(given: bool) -> None:
-    """Refuse a panel of unknown size."""
-    if not given:
-        raise InputError(
-            "The burden on a panel depends on its size. Give the BED file of its targets with "
-            f"{option('--regions', 'read_mutations(..., regions=)')}."
-        )
-
-
-def _panel_size(tables: Tables) -> float:
-    """In megabases."""
-    require_regions("regions" in tables)
-    size = float((tables["regions"]["end"] - tables["regions"]["start"]).sum()) / 1e6
-    if not 0 < size <= _LARGEST_PANEL:
-        raise InputError(
-            f"The regions cover {size:,.0f} Mb, which is no gene panel. Give the panel's targets and not whole genes, "
-            f"or use {option('--assay exome')}."
-        )
-    return size
-
-
 def _require_context(lacking: pd.Index) -> None:
     if len(lacking):
         raise InputError(
             f"The variants of {examples(lacking, 3)} do not carry the sequence around them, which a genome or exome "
             f"needs. Give the genome that they were called on with {option('--genome')}."
         )
-
-
-def _off_target(calls: pd.DataFrame, names: pd.Index) -> Flags:
-    """Which panels have lost nearly all their mutations to the regions. If the cohort has, it is refused."""
-    inside = calls["sample"].value_counts().reindex(names).to_numpy()
-    outside = pd.Series(calls.attrs.get("outside", {}), dtype=float).reindex(names, fill_value=0).to_numpy()
-    lost, total = outside.sum(), inside.sum() + outside.sum()
-    words = f"{lost:,.0f} of {total:,.0f} mutations lie outside the regions. "
-    words += "Give the BED file of this panel, in the genome build of the variants."
-    if lost >= max(20, 0.9 * total) and inside.sum() < len(names):
-        raise InputError(words)
-    if lost >= max(5, 0.25 * total):
-        log.warning(words)
-    return (outside >= 10) & (inside <= 2)

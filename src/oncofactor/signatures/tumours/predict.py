@@ -16,14 +16,14 @@ from oncofactor.signatures.spellings import SCARS
 from oncofactor.signatures.supervised.joining import join_catalogues
 from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, Prediction, predict_samples
-from oncofactor.signatures.tumours.calls import call_statuses
 from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.fitting import exposure_intervals
-from oncofactor.signatures.tumours.footprint import hidden_panels
-from oncofactor.signatures.tumours.inputs import Tables, gather_samples
+from oncofactor.signatures.tumours.footprint import call_checking_assays
+from oncofactor.signatures.tumours.inputs import gather_samples
 from oncofactor.signatures.tumours.model import TumourModel, builtin_model
 from oncofactor.signatures.tumours.result import TumourPrediction
 from oncofactor.signatures.tumours.structure import COLUMNS
+from oncofactor.signatures.tumours.targets import Tables
 from oncofactor.signatures.tumours.transfer import check_transferable, transfer_model
 
 log = logger(__name__)
@@ -46,7 +46,7 @@ def predict_tumours(
 ) -> TumourPrediction | Prediction:
     """Call repair deficiencies. A sample gets the same answer alone as in any batch.
 
-    The one exception: exomes whose genes are unknown get the ``assay`` flag if their cohort has a panel's burdens.
+    The one exception: exomes whose genes are unknown get the ``assay`` flag if their cohort looks like panels.
 
     Parameters
     ----------
@@ -101,8 +101,8 @@ def predict_tumours(
         model = model or builtin_model()
         tables = _tables_for(model, counts, indels)
         names, samples = gather_samples(tables, assay)
-        samples.off_target[hidden_panels(model.panel_genes, tables.get("calls"), names, samples)] = True
-        assays, tumours, score = samples.assays, samples.tumours, partial(call_statuses, model, samples)
+        assays, tumours = samples.assays, samples.tumours
+        score = partial(call_checking_assays, model, samples, tables.get("calls"), names)
         if model.panel_weights is None and (assays == "panel").any():
             raise InputError(
                 f"This model was made without panels. Leave out {option('--model')} to use the built-in one."

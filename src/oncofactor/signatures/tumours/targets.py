@@ -1,18 +1,96 @@
-"""Tell regions that are much wider than what was sequenced. The burden would be too low, and pass for proficiency."""
+"""The size of each tumour's panel, and whether its mutations bear the regions out.
+
+Against regions that are wider than what was sequenced, a burden would be too low, and pass for proficiency.
+"""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from oncofactor.arrays import Integers
-from oncofactor.errors import InputError
+from oncofactor.arrays import Flags, Integers
+from oncofactor.errors import InputError, examples, option
+from oncofactor.notes import logger
+from oncofactor.signatures.variants.regions import panels_of
 
+log = logger(__name__)
+
+Tables = Mapping[str, pd.DataFrame]
+
+_LARGEST_PANEL = 20
 _GENE_GAP = 100_000  # Targets nearer than this are taken for one gene.
 _FEWEST_SITES, _FEWEST_GENES = 100, 10
 _MOST_UNSEEN, _FEWEST_SINGLE = 0.5, 0.35
 
 
-def refuse_wider_regions(calls: pd.DataFrame, regions: pd.DataFrame) -> None:
-    """Refuse a cohort, or one of GENIE's centres, whose mutations keep to a lesser part of the regions.
+def require_regions(given: bool) -> None:
+    """Refuse a panel of unknown size."""
+    if not given:
+        raise InputError(
+            "The burden on a panel depends on its size. Give the BED file of its targets with "
+            f"{option('--regions', 'read_mutations(..., regions=)')}."
+        )
+
+
+def find_panels(tables: Tables, names: pd.Index) -> pd.DataFrame:
+    """The ``panel`` of each of these tumours, and its size in ``megabases``."""
+    require_regions("regions" in tables)
+    regions = tables["regions"]
+    sizes = (regions["end"] - regions["start"]).groupby(regions["panel"]).sum() / 1e6
+    if "panels" in tables:
+        panels = panels_of(names, tables["panels"]["panel"])
+    else:
+        _refuse_several_centres(names)
+        panels = pd.Series(sizes.index[0], names)
+    for panel, size in sizes[sizes.index.isin(panels) & ~sizes.between(0, _LARGEST_PANEL, "right")].items():
+        raise InputError(
+            f"The regions of {panel} cover {size:,.0f} Mb, which is no gene panel. Give the panel's targets and not "
+            f"whole genes, or use {option('--assay exome')}."
+        )
+    return pd.DataFrame({"panel": panels, "megabases": panels.map(sizes)})
+
+
+def _refuse_several_centres(names: pd.Index) -> None:
+    if len(centres := names.astype(str).str.extract(r"^GENIE-(\w+)-")[0].dropna().unique()) > 1:
+        raise InputError(
+            f"The tumours are from GENIE's centres {examples(centres)}, whose panels differ in size. Give "
+            f"genomic_information.txt as {option('--regions')} and data_clinical_sample.txt as {option('--panels')}."
+        )
+
+
+def off_target(calls: pd.DataFrame, regions: pd.DataFrame, panels: "pd.Series[str]") -> Flags:
+    """Which of the tumours in `panels` have mutations that do not suit their regions. If all do, they are refused."""
+    inside = calls["sample"].value_counts().reindex(panels.index).to_numpy()
+    outside = pd.Series(calls.attrs.get("outside", {}), dtype=float).reindex(panels.index, fill_value=0).to_numpy()
+    sites = pd.DataFrame({name: calls[name] for name in ("chromosome", "position")})
+    sites_of = sites.groupby(panels.reindex(calls["sample"]).to_numpy()).indices
+    targets, faults = regions.groupby("panel"), {}
+    for panel, rows in panels.groupby(panels.to_numpy()).indices.items():
+        own = sites.iloc[sites_of.get(panel, [])]
+        if fault := _missed(inside[rows], outside[rows]) or _too_wide(own, targets.get_group(panel)):
+            faults[panel] = fault
+    misfits = panels.isin(list(faults)).to_numpy()
+    for panel, fault in faults.items():
+        if misfits.all():
+            raise InputError(f"{panel}: {fault}")
+        log.warning("The tumours of %s get no call from small variants: %s", panel, fault)
+    return np.asarray(misfits | ((outside >= 10) & (inside <= 2)))
+
+
+def _missed(inside: np.ndarray, outside: np.ndarray) -> str:
+    """What to say if one panel's tumours have lost nearly all their mutations to its regions."""
+    lost, total = outside.sum(), inside.sum() + outside.sum()
+    words = f"{lost:,.0f} of {total:,.0f} mutations lie outside the regions. "
+    words += "Give the BED file of this panel, in the genome build of the variants."
+    if lost >= max(20, 0.9 * total) and inside.sum() < len(inside):
+        return words
+    if lost >= max(5, 0.25 * total):
+        log.warning(words)
+    return ""
+
+
+def _too_wide(calls: pd.DataFrame, regions: pd.DataFrame) -> str:
+    """What to say if one panel's mutations keep to a lesser part of its regions.
 
     Genes with no mutation tell nothing while others still have just one, as in a small or quiet cohort.
     """
@@ -20,20 +98,16 @@ def refuse_wider_regions(calls: pd.DataFrame, regions: pd.DataFrame) -> None:
     start, end = np.sort([_places(contigs, regions["chrom"], regions[side]) for side in ("start", "end")])
     opens = np.flatnonzero(np.append(True, start[1:] - end[:-1] > _GENE_GAP))
     bases, places = np.add.reduceat(end - start, opens), _places(contigs, calls["chromosome"], calls["position"] - 1)
-    samples = calls["sample"].astype("category").cat
-    centre, centres = pd.factorize(samples.categories.astype(str).str.extract(r"^(GENIE-\w+)-")[0].fillna("the cohort"))
-    centre = centre[samples.codes]
-    for number, name in enumerate(centres):
-        sites = np.unique(places[(centre == number) & (places >= start[0])])
-        hits = np.bincount(np.searchsorted(start[opens], sites, side="right") - 1, minlength=len(opens))
-        seen, unseen = np.count_nonzero(hits), bases[hits == 0].sum() / bases.sum()
-        enough = len(sites) >= _FEWEST_SITES and seen >= _FEWEST_GENES and (hits == 1).sum() < _FEWEST_SINGLE * seen
-        if enough and unseen > _MOST_UNSEEN:
-            raise InputError(
-                f"The {len(sites):,} mutated sites of {name} keep to {1 - unseen:.0%} of the regions, so its tumours "
-                "were read on a smaller panel, or only some genes are listed. Give each panel's tumours on their own, "
-                "with all their mutations and that panel's BED file."
-            )
+    sites = np.unique(places[places >= start[0]])
+    hits = np.bincount(np.searchsorted(start[opens], sites, side="right") - 1, minlength=len(opens))
+    seen, unseen = np.count_nonzero(hits), bases[hits == 0].sum() / bases.sum()
+    enough = len(sites) >= _FEWEST_SITES and seen >= _FEWEST_GENES and (hits == 1).sum() < _FEWEST_SINGLE * seen
+    if not (enough and unseen > _MOST_UNSEEN):
+        return ""
+    return (
+        f"the {len(sites):,} mutated sites keep to {1 - unseen:.0%} of the regions, so a smaller panel was read, or "
+        "only some genes are listed. Give all the mutations, and the BED file of what was read."
+    )
 
 
 def _places(contigs: pd.Index, chromosomes: pd.Series, positions: pd.Series) -> Integers:

@@ -37,7 +37,7 @@ MIN_COSINE = 0.85
 
 _TOO_FEW, _NONE = "too few mutations", "no mutations"
 _OTHER_ASSAY = "the mutations do not suit the assay or regions given"
-_NOT_RULED_OUT = {
+NOT_RULED_OUT = {
     "MMRd": "the spectrum suggests it, and only a low burden does not; check the assay and the tumour content",
     "HRd": "too few mutations to rule it out",
 }
@@ -45,7 +45,7 @@ _FEWEST_INDELS_ALONE = 50
 _FEWEST_BESIDE_STRUCTURE = 5
 # Beside an artefact that can mimic a deficiency, that call needs this probability.
 _SURE = {"MMRd": 0.9995, "HRd": 0.9}
-_SURE_WITHOUT_INDELS = 0.9
+_SURE_WITHOUT_INDELS = _SURE_BUT_FOR_BURDEN = 0.9
 # Deletions at repeats that leave MMR in doubt whatever the substitutions say: in a genome, and for each substitution.
 _MANY_SLIPS = (1500, 0.15)
 # Those that do so where the spectrum alone is doubtful, as on a panel: in all, and for each substitution.
@@ -123,6 +123,11 @@ def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> V
     return _decide(rule, weighed, against._replace(proficient=treated | against.proficient))
 
 
+def surely_thinned(mmr: Verdict, weighed: Weighed) -> Flags:
+    """(n,) the tumours that are so clearly MMR-deficient but for their burden that most mutations must be missing."""
+    return np.asarray((mmr.why == NOT_RULED_OUT["MMRd"]) & (weighed.figures["p_usual_burden"] >= _SURE_BUT_FOR_BURDEN))
+
+
 def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstable: Flags, cleared: Flags) -> Verdict:
     """HR status. `weighed` gains copy number and rearrangements, which can answer where small variants cannot.
 
@@ -167,7 +172,7 @@ def _against_catalogues(status: str, rule: Rule, case: Case, weighed: Weighed) -
     roomy = samples.tumours.counts.sum(axis=1) >= PATHWAYS[status].burdens[0] * samples.tumours.coverage
     proficient = {
         "inherited variants could hide it": flags["germline"] & roomy,
-        _NOT_RULED_OUT[status]: weighed.figures["p_usual_burden"] >= doubt,
+        NOT_RULED_OUT[status]: weighed.figures["p_usual_burden"] >= doubt,
     }
     return _Against(either, proficient, {})
 
@@ -179,7 +184,7 @@ def _judge_panels(model: TumourModel, case: Case, weighed: Weighed, against: _Ag
     tallied, substitutions, indels = panels.megabases > 0, panels.substitutions.sum(axis=1), panels.indels.sum(axis=1)
     dense[tallied] = weigh_panels(model.panel_weights, panels.take(tallied), weighed, tallied)
     density = substitutions / panels.megabases
-    against.either["most mutations lie outside the regions"] = tallied & case.samples.off_target
+    against.either[_OTHER_ASSAY] |= tallied & case.samples.off_target
     against.either[_NONE] |= tallied & (substitutions + indels == 0)
     against.either[_TOO_FEW] |= tallied & (substitutions < case.fewest)
     against.proficient.update(

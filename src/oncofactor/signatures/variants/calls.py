@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from oncofactor.arrays import Integers
 from oncofactor.signatures.variants.alleles import Change, Outcome, trim_allele
-from oncofactor.signatures.variants.ledger import VariantFile
+from oncofactor.signatures.variants.ledger import VariantFile, all_samples
 from oncofactor.signatures.variants.records import Effects, Labels, Records, combinations, contig_key, recode
-from oncofactor.signatures.variants.regions import Regions, covers
+from oncofactor.signatures.variants.regions import Targets
 
 KINDS = ("substitution", "doublet", "insertion", "deletion", "complex")
 
@@ -59,7 +59,7 @@ def genes_of(records: Records) -> pa.Table:
 
 def join_tables(files: Sequence[VariantFile]) -> pd.DataFrame:
     """The `calls` of all files, with text as categories. Those of `sample` are all samples, mutated or not."""
-    samples = list(dict.fromkeys(name for file in files for name in file.final([*file.samples, *file.sequenced])))
+    samples = all_samples(files)
     number = {name: i for i, name in enumerate(samples)}
     tables = [table for file in files for table in file.calls]
     codes = []
@@ -72,15 +72,16 @@ def join_tables(files: Sequence[VariantFile]) -> pd.DataFrame:
     return frame
 
 
-def list_calls(files: Sequence[VariantFile], regions: Regions | None) -> pd.DataFrame:
-    """Each mutation once in each sample. ``attrs["outside"]`` counts, by sample, those outside the `regions`."""
+def list_calls(files: Sequence[VariantFile], targets: Targets | None) -> pd.DataFrame:
+    """Each mutation once in each sample. ``attrs["outside"]`` counts, by sample, those outside the `targets`."""
     calls = _each_once(join_tables(files).astype({"coding": "boolean"}))
     calls = calls.assign(kind=calls["kind"].cat.set_categories(KINDS))
     inside = np.ones(len(calls), np.bool_)
-    if regions is not None:
+    if targets is not None:
+        numbers = targets.numbers(calls["sample"].cat.categories)[calls["sample"].cat.codes]
         positions = calls["position"].to_numpy() - 1
         for contig, rows in calls.groupby("chromosome", observed=True).indices.items():
-            inside[rows] = covers(regions, str(contig), positions[rows])
+            inside[rows] = targets.covers(str(contig), positions[rows], numbers[rows])
     outside = calls.loc[~inside, "sample"].value_counts(sort=False)
     calls = calls[inside].reset_index(drop=True)
     calls.attrs["outside"] = outside[outside > 0].to_dict()

@@ -17,7 +17,7 @@ from oncofactor.signatures.variants.ledger import Ledger, VariantFile
 from oncofactor.signatures.variants.mutation_types import Fetch
 from oncofactor.signatures.variants.pool import Pool
 from oncofactor.signatures.variants.records import SEX_CHROMOSOMES, contig_key
-from oncofactor.signatures.variants.regions import Regions
+from oncofactor.signatures.variants.regions import Targets
 
 log = logger(__name__)
 
@@ -131,20 +131,20 @@ def in_words(count: int, kind: str) -> str:
 
 
 def count_changes(
-    files: Sequence[VariantFile], genome: Genome | None, regions: Regions | None, *, per_mutation: bool = False
+    files: Sequence[VariantFile], genome: Genome | None, targets: Targets | None, *, per_mutation: bool = False
 ) -> VariantCounts:
     """Classify and count. Without a `genome`, substitutions go by their context. The batches are used up."""
     with_indels = {file.name for file in files if any(batch.has_indels for batch in file.changes)}
     ledger = Ledger(files)
-    pool = Pool(files, ledger, with_context=genome is None)
+    pool = Pool(files, ledger, targets, with_context=genome is None)
     pending = pool.rows_by_contig()
     if genome is None:
         for key, rows in pending.items():
-            pool.count_contig(key, rows, None, regions)
+            pool.count_contig(key, rows, None)
     else:
-        _visit_contigs(pool, pending, genome, regions)
+        _visit_contigs(pool, pending, genome)
         if numbered := {name: pending.pop(key) for key, name in SEX_CHROMOSOMES.items() if key in pending}:
-            _visit_contigs(pool, numbered, genome, regions)
+            _visit_contigs(pool, numbered, genome)
             pending |= {key: numbered[name] for key, name in SEX_CHROMOSOMES.items() if name in numbered}
         if pending:
             log.warning("The genome lacks the contigs %s, whose records are dropped.", examples(pending))
@@ -167,10 +167,10 @@ def count_changes(
     )
 
 
-def _visit_contigs(pool: Pool, pending: dict[str, Integers], genome: Genome, regions: Regions | None) -> None:
+def _visit_contigs(pool: Pool, pending: dict[str, Integers], genome: Genome) -> None:
     for name, fetch in genome():
         if (key := contig_key(name)) in pending:
-            pool.count_contig(key, pending.pop(key), fetch, regions)
+            pool.count_contig(key, pending.pop(key), fetch)
         if not pending:
             break
 

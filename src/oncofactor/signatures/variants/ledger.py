@@ -62,6 +62,11 @@ class VariantFile(NamedTuple):
         return list(map(self.renamed.get, samples, samples))
 
 
+def all_samples(files: Sequence[VariantFile]) -> list[str]:
+    """The final name of every sample, mutated or not."""
+    return list(dict.fromkeys(name for file in files for name in file.final([*file.samples, *file.sequenced])))
+
+
 class Ledger:
     """The outcomes of each source, which is one sample of one file."""
 

@@ -23,7 +23,7 @@ from oncofactor.signatures.variants.mutation_types import (
     classify_substitutions,
 )
 from oncofactor.signatures.variants.records import contig_key, recode, tally
-from oncofactor.signatures.variants.regions import Regions, covers
+from oncofactor.signatures.variants.regions import Targets
 
 _CHANNELS = {"SBS96": SBS96, "DBS78": DBS78, "ID83": ID83}
 
@@ -35,7 +35,9 @@ _STRETCH_WEIGHT = 1 << 17
 class Pool:
     """The changes of all files in common codes, which uses up the files' own."""
 
-    def __init__(self, files: Sequence[VariantFile], ledger: Ledger, with_context: bool) -> None:
+    def __init__(
+        self, files: Sequence[VariantFile], ledger: Ledger, targets: Targets | None, with_context: bool
+    ) -> None:
         size = sum(len(batch.position) for file in files for batch in file.changes)
         plan("Counting", seconds=size * 5e-7, memory=size * 60)
         self.source, self.contig, self.position, self.allele = (np.empty(size, np.int32) for _ in range(4))
@@ -53,6 +55,7 @@ class Pool:
                 start = self._add(batch, ledger.sources_of(file, batch.sample.names), start)
         self.samples: dict[str, int] = {}
         self.sample_of = recode((sample for _, sample in ledger.sources), self.samples)
+        self.targets, self.design_of = targets, targets.numbers(self.samples) if targets else np.empty(0, np.int64)
         plan("Counting", memory=len(self.samples) * 8_000)
         self.alleles = Alleles.from_changes(list(self.changes))
         # The same change may come with or without an anchor base.
@@ -74,7 +77,7 @@ class Pool:
         ends = np.cumsum(np.bincount(self.contig, minlength=len(self.contigs)))
         return {key: rows for key, rows in zip(self.contigs, np.split(order, ends), strict=False) if len(rows)}
 
-    def count_contig(self, key: str, rows: Integers, fetch: Fetch | None, regions: Regions | None) -> None:
+    def count_contig(self, key: str, rows: Integers, fetch: Fetch | None) -> None:
         rows = rows[np.argsort(self.position[rows], kind="stable")]
         for part in self._stretches(rows):
             allele = self.allele[part]
@@ -84,9 +87,12 @@ class Pool:
                 context = _forward_strand(self.context[part], self.alleles.ref[allele])
                 outcome, self.channel[part] = classify_substitutions(context, allele, self.alleles)
                 self.outcome[part] = np.where(self.alleles.length[allele] > 0, Outcome.NEEDS_GENOME, outcome)
-        if regions is not None:
+        if self.targets:
             counted = rows[self.outcome[rows] == Outcome.COUNTED]
-            self.outcome[counted[~covers(regions, key, self._first_base(counted))]] = Outcome.OUTSIDE_REGIONS
+            designs = self.design_of[self.sample_of[self.source[counted]]]
+            self.outcome[counted[~self.targets.covers(key, self._first_base(counted), designs)]] = (
+                Outcome.OUTSIDE_REGIONS
+            )
         self._pair_up(self._drop_duplicates(rows[self.outcome[rows] == Outcome.COUNTED]))
 
     def _stretches(self, rows: Integers) -> Iterator[Integers]:
