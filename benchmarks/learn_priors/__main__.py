@@ -2,7 +2,7 @@
 
 Only the cohorts' learning halves take part; benchmarks.accuracy.assignment reports on the others. The patterns of
 misfit come first. Each round then assigns signatures, leaving out those that a tumour is known not to have, and counts
-what each tissue was given. The calibration comes last.
+what each tissue was given. The calibration comes next, and the cut for SBS3 last.
 """
 
 import numpy as np
@@ -29,6 +29,7 @@ from benchmarks.learn_priors.misfit import (
     plausible_exposures,
     weigh_possible,
 )
+from oncofactor.signatures.fitting.assign import assign_signatures
 from oncofactor.signatures.fitting.causes import proposed_causes
 from oncofactor.signatures.fitting.priors import (
     BARE,
@@ -54,6 +55,8 @@ LEAST_IF_FLAT, LEAST_IF_RARE, MOST_LEAST = 0.3, 0.5, 0.4
 CAUTION = 1.5
 # The least usual share of a doublet or indel signature.
 LEAST_OTHER_SHARE = 0.1
+# SBS3 is assigned from the probability that this share of the HR-proficient reach. New donors reach it more often.
+FALSE_SBS3 = 0.02
 START = {"SBS1": 0.95, "SBS5": 0.95, "ID1": 0.9, "ID2": 0.9}
 START |= dict.fromkeys(["SBS2", "SBS3", "SBS4", "SBS7a", "SBS7b", "SBS13", "SBS18", "SBS40", "SBS40a"], 0.3)
 
@@ -111,15 +114,18 @@ def learn_table(counts, samples, reference, least_shares, patterns, kinds=None):
     return table, found
 
 
+def editions():
+    return {EARLY: cosmic("3.2"), LATE: cosmic("3.6"), BARE: cosmic("3.2").drop("SBS40")}
+
+
 def learn_substitutions():
     """The tables and patterns of each edition, the calibration, and each tumour's kind."""
     (counts, samples), (more, others), breast = pcawg(), genomics_england(), breast560()
     others = others.sample(frac=1, random_state=SEED).groupby("tissue").head(MOST_PER_TISSUE)
     both = pd.concat([counts, more.loc[others.index]]), pd.concat([samples, others])
     labelled = [pd.concat(parts) for parts in zip(both, breast, strict=True)]
-    references = {EARLY: cosmic("3.2"), LATE: cosmic("3.6"), BARE: cosmic("3.2").drop("SBS40")}
     tables, patterns, means, findings = {}, {}, [], []
-    for edition, reference in references.items():
+    for edition, reference in editions().items():
         exposures = plausible_exposures(counts, samples, reference)
         means.append(exposures @ reference[counts.columns])
         patterns[edition] = patterns_of(pd.concat([counts] * len(means)), pd.concat(means), fewest=2000)
@@ -130,6 +136,13 @@ def learn_substitutions():
             prior = prior_by_name(reference.index, table=tables[edition])
             findings.append(labelled_findings(*labelled, reference, prior, patterns[edition]))
     return tables, patterns, learn_calibration(pd.concat(findings)), kinds
+
+
+def learn_cut(reference):
+    """From the tables as they were just written."""
+    counts, samples = pcawg()
+    found = assign_signatures(counts[hr_deficiency(samples) == 0], reference, assay="genome")
+    return found.probabilities[["SBS3"]].quantile(1 - FALSE_SBS3).clip(upper=0.5).to_frame("cut")
 
 
 def write(frames, name, levels, digits):
@@ -151,6 +164,7 @@ def main():
     for name, frames in patterns.items():
         write(frames, f"misfit_{name}", ["edition", "pattern"], 3)
     pd.DataFrame([calibration]).to_csv(LEARNT / "calibration.tsv", sep="\t", float_format="%.3f", index=False)
+    write({name: learn_cut(reference) for name, reference in editions().items()}, "cuts", ["edition", "signature"], 2)
 
 
 if __name__ == "__main__":

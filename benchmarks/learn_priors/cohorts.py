@@ -4,6 +4,7 @@ Each cohort is halved by a hash of the donor's name. Only benchmarks.accuracy.as
 """
 
 import hashlib
+import os
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from oncofactor.io.signatures.catalogues import read_catalogue, read_signatures
 from oncofactor.signatures.fitting.causes import MISMATCH_REPAIR, PROOFREADING, SUNLIGHT, TOBACCO, proposed_causes
 from oncofactor.signatures.fitting.tissues import find_tissue
 
-SEED = 16
+SEED = int(os.environ.get("SEED", "16"))  # Another halves the donors anew.
 HYPERMUTATED = 15_000
 SMOKED = ("lung", "head", "liver", "bladder")
 SELDOM_HR_DEFICIENT = ("brain", "colorectal", "kidney", "lymphoid", "myeloid", "skin", "thyroid", "neuroendocrine")

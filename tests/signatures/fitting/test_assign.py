@@ -10,6 +10,7 @@ from oncofactor.runtime.runner import execution
 from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.channels import DBS78, ID83, SBS96
 from oncofactor.signatures.fitting.assign import assign_signatures
+from oncofactor.signatures.fitting.priors import cuts_by_name
 from oncofactor.signatures.fitting.tissues import find_tissue
 from oncofactor.signatures.simulation import invent_signatures, simulate_tumours
 
@@ -132,7 +133,8 @@ def test_real_genomes_get_sbs3_where_recombination_fails(cosmic):
     rates = (result.exposures["SBS3"] > 0).groupby(samples["chord_status"]).mean()
     assert rates["HR_deficient"] > 0.75 and rates["HR_proficient"] < 0.07
     assert (result.fit["assay"] == "genome").mean() > 0.99
-    cuts = np.where(cosmic.index == "SBS3", 0.3, 0.5)
+    cuts = cuts_by_name(cosmic.index)
+    assert ((cuts < 0.5) == (cosmic.index == "SBS3")).all()
     assert (result.exposures > 0).equals(result.probabilities >= cuts)
     assert result.prevalence().loc["SBS31", ["cause", "group"]].tolist() == ["platinum drugs", "therapy"]
 

@@ -55,7 +55,7 @@ def fitting_terms(unit: str) -> Terms:
         "exposure": Term("Exposure", f"The number of the sample's {unit} that are put down to the signature."),
         "share": Term("Share", "The part of the whole that this signature makes, from 0 to 1."),
         "probability": Term(
-            "Probability", "The chance that it is active in the sample. It is assigned from 0.5, or SBS3 from 0.3."
+            "Probability", "The chance that it is active in the sample. It is assigned from 0.5, or SBS3 from less."
         ),
         "n_mutations": Term(unit.capitalize(), f"The {unit} counted in the sample."),
         "assay": Term("Assay", "Whether the sample was fitted as a whole genome or as an exome."),

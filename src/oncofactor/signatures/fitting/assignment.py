@@ -28,7 +28,7 @@ class Assignment(Result, report="assignment_report"):
     exposures : DataFrame
         Samples by signatures, in mutations; exactly 0 where a signature is not assigned.
     probabilities : DataFrame
-        Samples by signatures: the probability that each is active. It is assigned from 0.5, or SBS3 from 0.3.
+        Samples by signatures: the probability that each is active. It is assigned from 0.5, or SBS3 from less.
     fit : DataFrame
         For each sample, `n_mutations`, `assay`, `n_signatures`, `cosine`, `dispersion`, `flag`, and any `tissue`.
     signatures : DataFrame

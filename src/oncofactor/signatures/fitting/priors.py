@@ -36,8 +36,6 @@ _OTHER_TISSUE = 0.03
 _SHORT_LIST, _LEAST_CHANCE, _NO_KIND = 12, 0.1, 5.0
 # The cohorts learnt from were mostly untreated, and many tumours that are sequenced have had platinum.
 _PLATINUM, _AFTER_PLATINUM = ("SBS31", "SBS35", "DBS5"), 0.03
-# A signature is assigned from a probability of a half, but a missed HR deficiency costs more than a false alarm.
-_CUTS = {"SBS3": 0.3}
 
 
 def knows_any(names: pd.Index) -> bool:
@@ -65,8 +63,8 @@ def learnt_calibration() -> Imitations:
 
 
 def cuts_by_name(names: pd.Index) -> Floats:
-    """(k,) the probability from which each signature is assigned."""
-    return np.array([_CUTS.get(name, 0.5) for name in _folded(names)])
+    """(k,) the probability from which each signature is assigned: a half, but lower for the mark of HR deficiency."""
+    return _learnt("cuts").loc[_edition(names)]["cut"].reindex(_folded(names), fill_value=0.5).to_numpy()
 
 
 def typical_prevalence(names: pd.Index) -> Floats:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from oncofactor.arrays import Flags, Integers
 from oncofactor.errors import InputError, examples, option
@@ -19,8 +20,8 @@ Tables = Mapping[str, pd.DataFrame]
 
 _LARGEST_PANEL = 20
 _GENE_GAP = 100_000  # Targets nearer than this are taken for one gene.
-_FEWEST_SITES, _FEWEST_GENES = 100, 10
-_MOST_UNSEEN, _FEWEST_SINGLE = 0.5, 0.35
+# The share of the regions that may lack mutations; the share of mutated genes that are no drivers; and a rare chance.
+_MOST_UNSEEN, _PASSENGERS, _UNLIKELY = 0.5, 0.8, 1e-3
 
 
 def require_regions(given: bool) -> None:
@@ -92,7 +93,7 @@ def _missed(inside: np.ndarray, outside: np.ndarray) -> str:
 def _too_wide(calls: pd.DataFrame, regions: pd.DataFrame) -> str:
     """What to say if one panel's mutations keep to a lesser part of its regions.
 
-    Genes with no mutation tell nothing while others still have just one, as in a small or quiet cohort.
+    Where chance leaves most genes unhit, as in a small or quiet cohort, it hits most of the others just once.
     """
     contigs = pd.Index(regions["chrom"].astype(str).unique())
     start, end = np.sort([_places(contigs, regions["chrom"], regions[side]) for side in ("start", "end")])
@@ -101,8 +102,7 @@ def _too_wide(calls: pd.DataFrame, regions: pd.DataFrame) -> str:
     sites = np.unique(places[places >= start[0]])
     hits = np.bincount(np.searchsorted(start[opens], sites, side="right") - 1, minlength=len(opens))
     seen, unseen = np.count_nonzero(hits), bases[hits == 0].sum() / bases.sum()
-    enough = len(sites) >= _FEWEST_SITES and seen >= _FEWEST_GENES and (hits == 1).sum() < _FEWEST_SINGLE * seen
-    if not (enough and unseen > _MOST_UNSEEN):
+    if unseen <= _MOST_UNSEEN or bdtr(np.count_nonzero(hits == 1), seen, _PASSENGERS * unseen) > _UNLIKELY:
         return ""
     return (
         f"the {len(sites):,} mutated sites keep to {1 - unseen:.0%} of the regions, so a smaller panel was read, or "
