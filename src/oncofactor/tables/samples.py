@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def sample_keys(samples: pd.Index, table: pd.DataFrame) -> tuple[pd.Series, int]
         candidates.insert(0, index)
     first = candidates[0]
     candidates.sort(key=lambda column: not SAMPLE_COLUMN.fullmatch(column_key(column.name)))
-    known = {_skeleton(sample) for sample in samples.tolist()}
+    skeletons = cache(lambda: {_skeleton(sample) for sample in samples.tolist()})
     best, most = first, 0
     for column in candidates:
         if most >= min(len(samples), len(table)) / 2:
@@ -48,7 +49,7 @@ def sample_keys(samples: pd.Index, table: pd.DataFrame) -> tuple[pd.Series, int]
         # A later column of numbers, such as an age, could match numbered samples by chance.
         if column is not first and not _holds_names(column):
             continue
-        if not known.isdisjoint(map(_skeleton, column.unique().tolist())):
+        if column.isin(samples).any() or not skeletons().isdisjoint(map(_skeleton, column.unique().tolist())):
             count = int((match_samples(samples, column) >= 0).sum())
             best, most = (column, count) if count > most else (best, most)
     return best.astype(str), most
@@ -78,7 +79,7 @@ def find_rows(
     Several rows of one sample fill each other's gaps, and must agree in the `needed` columns (None: all).
     """
     keys, matched = sample_keys(samples, table)
-    if 2 * matched < (across := (match_samples(samples, table.columns) >= 0).sum()) and across > 1:
+    if (least := max(2 * matched, 1)) < table.shape[1] and least < (match_samples(samples, table.columns) >= 0).sum():
         log.info("%s has its samples in columns.", source_of(table, what.capitalize()))
         table = samples_into_rows(table.reset_index() if table.index.dtype.kind != "i" else table)
         keys, matched = sample_keys(samples, table)

@@ -37,7 +37,7 @@ _UNREPORTED = {"included": "^false$", "feature": "^(intron|intergenic)$"}
 
 
 class _Rows(NamedTuple):
-    """The rows of a file from its first region on, with their lines and the header above them, if any."""
+    """The rows of a file from its first region on, with their lines and any header that names further columns."""
 
     rows: pa.ListArray
     lines: np.ndarray
@@ -79,8 +79,8 @@ def _read_file(path: PathLike) -> dict[str, Regions]:
     more = {role: _column(rows, place) for role, place in find_places(header, _ROLES).items()}
     table = pd.DataFrame({"contig": Labels.encode(contigs).each(contig_key, object), "start": start, "end": end})
     table["panel"] = more["panel"].to_pandas() if "panel" in more else _SUFFIXES.sub("", Path(path).name)
-    for role, pattern in _UNREPORTED.items() if more.keys() == _ROLES.keys() else ():
-        table.loc[np.asarray(pc.match_substring_regex(more[role], pattern, ignore_case=True)), "panel"] = None
+    for role in more.keys() & _UNREPORTED.keys() if "panel" in more or "included" in more else ():
+        table.loc[np.asarray(pc.match_substring_regex(more[role], _UNREPORTED[role], ignore_case=True)), "panel"] = None
     designs: dict[str, dict[str, tuple[np.ndarray, np.ndarray]]] = {}
     for (panel, contig), some in table.groupby(["panel", "contig"]).indices.items():
         designs.setdefault(panel, {})[contig] = merge_intervals(start[some], end[some])
@@ -110,7 +110,8 @@ def _read_rows(path: PathLike) -> _Rows:
     # Picard's list has a strand and then a name where BED has a name and a score, and may have lost its header.
     is_stranded = pc.and_(pc.is_in(_column(regions, 3), pa.array(["+", "-"])), pc.not_equal(_column(regions, 4), ""))
     is_picard = pc.any(pc.equal(contigs, "@SQ")).as_py() or pc.all(is_stranded).as_py()
-    return _Rows(regions, lines[kept[first:]], rows[above[-1]].as_py() if len(above) else [], is_picard)
+    headers = [row for row in rows.take(above[-3:]).to_pylist() if find_places(row, _ROLES)]
+    return _Rows(regions, lines[kept[first:]], headers[0] if headers else [], is_picard)
 
 
 def _column(rows: pa.ListArray, place: int) -> pa.Array:

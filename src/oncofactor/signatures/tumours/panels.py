@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from oncofactor.arrays import Flags, Floats
 from oncofactor.signatures.channels import ID83, SBS96
 from oncofactor.signatures.spellings import SUBSTITUTIONS, reverse_complement
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE
+from oncofactor.signatures.variants.records import Labels, combinations
 from oncofactor.solvers.supervised.fit import shares
 
 INDEL_KINDS = ("deletions", "insertions", "longer_indels")
@@ -54,15 +56,17 @@ class Panels(NamedTuple):
 
 def tally_calls(calls: pd.DataFrame) -> pd.DataFrame:
     """Samples by `KINDS`, from the table of `read_calls`. A doublet counts the same as one record and as two."""
-    codes, changes = pd.factorize(calls["ref"].astype(str) + ">" + calls["alt"].astype(str))
-    kinds = np.array([_kinds_of(*change.split(">")) for change in changes]).reshape(-1, len(KINDS))[codes]
-    singles = calls.assign(row=np.arange(len(calls)))[(calls["kind"] == "substitution").to_numpy()]
-    singles = singles.sort_values("position")
-    gaps = singles.groupby(["sample", "chromosome"], observed=True)["position"].diff()
-    kinds[singles["row"][gaps == 1], -1] = 1
+    (refs, ref_names), (alts, alt_names) = pd.factorize(calls["ref"]), pd.factorize(calls["alt"])
+    codes, changes = combinations(Labels(refs, list(ref_names)), Labels(alts, list(alt_names)))
     samples = calls["sample"].astype("category").cat
-    totals = np.zeros((len(samples.categories), len(KINDS)))
-    np.add.at(totals, samples.codes.to_numpy(), kinds)
+    owners, size = samples.codes.to_numpy(np.int64), len(samples.categories)
+    by_change = csr_array((np.ones(len(calls)), (owners, codes)), (size, len(changes)))
+    totals = by_change @ np.array([_kinds_of(*change) for change in changes], np.float64).reshape(-1, len(KINDS))
+    sites = np.array([calls["position"], pd.factorize(calls["chromosome"])[0], owners], np.int64)
+    singles = sites[:, (calls["kind"] == "substitution").to_numpy()]
+    singles = singles[:, np.lexsort(singles)]
+    follows = (np.diff(singles).T == [1, 0, 0]).all(axis=1)
+    totals[:, -1] += np.bincount(singles[-1, 1:][follows], minlength=size)
     return pd.DataFrame(totals, samples.categories, list(KINDS))
 
 

@@ -1,0 +1,73 @@
+"""For benchmarks/accuracy/tumours.py: MSK-IMPACT's tumours cut to a small panel, with right and wrong regions."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.accuracy.tumour_artefacts import TUMOURS, tally
+from benchmarks.accuracy.tumour_splits import tenth
+from oncofactor.errors import InputError
+from oncofactor.io.variants.mutations import read_mutations
+from oncofactor.signatures.tumours.model import builtin_model
+from oncofactor.signatures.tumours.predict import predict_tumours
+from oncofactor.signatures.tumours.targets import off_target
+
+MAF, BED = TUMOURS / "panel/msk_impact_2017.maf.gz", TUMOURS / "panel/IMPACT410_GRCh37.bed.gz"
+# The genes of the common hotspot panels.
+HOTSPOTS = (
+    "ABL1 AKT1 ALK APC ATM BRAF CDH1 CDKN2A CSF1R CTNNB1 EGFR ERBB2 ERBB4 EZH2 FBXW7 FGFR1 FGFR2 FGFR3 FLT3 GNA11 GNAQ "
+    "GNAS HNF1A HRAS IDH1 IDH2 JAK2 JAK3 KDR KIT KRAS MET MLH1 MPL NOTCH1 NPM1 NRAS PDGFRA PIK3CA PTEN PTPN11 RB1 RET "
+    "SMAD4 SMARCB1 SMO SRC STK11 TP53 VHL"
+)
+
+
+def read_samples():
+    return pd.read_csv(TUMOURS / "panel/msk_impact_2017_samples.tsv.gz", sep="\t", index_col=0)
+
+
+def mixed_panels():
+    """Half of the patients keep only the hotspot genes, and each tumour is given its own panel or the widest."""
+    samples, spans = read_samples(), builtin_model().panel_genes.loc[HOTSPOTS.split()]
+    panels = samples["panel"].mask(np.array(tenth(samples["patient"])) < 5, "hotspots")
+    wide = pd.read_csv(BED, sep="\t", names=["chromosome", "first", "last"], dtype={"chromosome": str})
+    with tempfile.TemporaryDirectory() as folder:
+        small = Path(folder) / "hotspots.bed"
+        wide.merge(spans).query("last >= start and first <= end").to_csv(
+            small, sep="\t", columns=list(wide), header=False, index=False
+        )
+        tables = read_mutations(MAF, regions=[small, BED, TUMOURS / "panel/IMPACT341_GRCh37.bed.gz"], panels=panels)
+    tables["calls"].attrs.clear()  # The other genes were never read.
+    for name, given in (("its own", tables["panels"]), ("the widest", tables["panels"].assign(panel=BED.name[:-7]))):
+        table = predict_tumours(tables | {"panels": given}, assay="panel").predictions.join(samples["msisensor"])
+        for cut, part in table.groupby(panels.reindex(table.index) == "hotspots"):
+            yield {
+                "regions": name,
+                "genes": 50 if cut else "all",
+                "MSIsensor from 10": tally(part[part["msisensor"] >= 10], "MMRd"),
+                "under 3": tally(part[part["msisensor"] < 3], "MMRd"),
+            }
+
+
+def wider_regions():
+    """How often a cohort is refused with IMPACT410's regions. The other half of the patients set the rule."""
+    tables, rng, samples = read_mutations(MAF, regions=BED), np.random.default_rng(0), read_samples()
+    samples, calls = samples[np.array(tenth(samples["patient"])) % 2 == 1].drop_duplicates("patient"), tables["calls"]
+    groups = {"any": [samples.index] * 100, "one": list(samples.groupby("oncotree").groups.values()) * 3}
+
+    def refused(table, names):
+        try:
+            off_target(table, tables["regions"], pd.Series(tables["regions"]["panel"][0], names))
+        except InputError:
+            return True
+        return False
+
+    calls.attrs.clear()
+    for kind, pools in groups.items():
+        for genes, table in (("all", calls), (50, calls[calls["gene"].isin(HOTSPOTS.split())])):
+            row = {"cancer type": kind, "genes": genes}
+            for n in (10, 30, 50, 100):
+                cohorts = [rng.choice(pool, n, replace=False) for pool in pools if len(pool) >= n]
+                row[f"{n} tumours"] = f"{sum(refused(table, names) for names in cohorts)} of {len(cohorts)}"
+            yield row
