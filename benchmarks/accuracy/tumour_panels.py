@@ -1,4 +1,4 @@
-"""For benchmarks/accuracy/tumours.py: MSK-IMPACT's tumours cut to a small panel, with right and wrong regions."""
+"""For benchmarks/accuracy/tumours.py: MSK-IMPACT's tumours with artefacts, on mixed panels and with wrong regions."""
 
 import tempfile
 from pathlib import Path
@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.accuracy.tumour_artefacts import TUMOURS, tally
+from benchmarks.accuracy.tumour_artefacts import TUMOURS, contaminants, tally
 from benchmarks.accuracy.tumour_splits import tenth
 from oncofactor.errors import InputError
 from oncofactor.io.variants.mutations import read_mutations
+from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.tumours.model import builtin_model
 from oncofactor.signatures.tumours.predict import predict_tumours
 from oncofactor.signatures.tumours.targets import off_target
@@ -48,6 +49,45 @@ def mixed_panels():
                 "MSIsensor from 10": tally(part[part["msisensor"] >= 10], "MMRd"),
                 "under 3": tally(part[part["msisensor"] < 3], "MMRd"),
             }
+
+
+def spoilt_panels():
+    """The tumours with immunohistochemistry, and measured spectra added. Neither had a part in the model."""
+    tables, rng = read_mutations(MAF, regions=BED), np.random.default_rng(0)
+    lost = read_samples()["mmr_ihc"].dropna().str.lower().str.startswith("def")
+    calls = tables["calls"][tables["calls"]["sample"].isin(lost.index)].astype(object)
+    names, spectra = calls["sample"].unique(), correct_signatures(contaminants(), "exome")
+    for source, indels, numbers in (
+        ("germline", 0.04, (0, 10, 30, 100, 700)),
+        ("germline", 0.12, (700,)),
+        ("SBS54", 0, (30, 300)),
+        ("unrepaired", 0, (10, 30, 300)),
+        ("SBS1", 0, (30,)),
+    ):
+        odds = spectra.loc[source].groupby(lambda channel: channel[2:5]).sum()
+        odds = pd.concat([odds, indels * pd.Series({"A>-": 0.25, "->T": 0.25, "AAG>-": 0.5})])
+        for number in numbers:
+            changes = odds.sample(number * len(names), replace=True, weights=odds, random_state=rng).index
+            targets = tables["regions"].sample(len(changes), replace=True, random_state=rng)
+            added = {
+                "sample": np.repeat(names, number),
+                "chromosome": targets["chrom"].to_numpy(),
+                "position": rng.integers(targets["start"], targets["end"]) + 1,
+                "ref": changes.str.split(">").str[0],
+                "alt": changes.str.split(">").str[1],
+                "kind": np.where(changes.str.contains("-"), "deletion", "substitution"),
+                "gene": "",
+            }
+            spoilt = pd.concat([calls[list(added)], pd.DataFrame(added)], ignore_index=True)
+            table = predict_tumours(tables | {"calls": spoilt}, assay="panel").predictions
+            yield {
+                "added": f"{number} {source}, {indels:.0%} indels",
+                "truly deficient": tally(table[lost[table.index]], "MMRd"),
+                "truly proficient": tally(table[~lost[table.index]], "MMRd"),
+                "flagged": f"{table['flags'].str.contains('germline|FFPE').mean():.0%}",
+            }
+    flagged = predict_tumours(tables, assay="panel").predictions["flags"].str.contains("germline|FFPE")
+    yield {"added": f"nothing, in all {len(flagged):,}", "one": "", "other": "", "flagged": f"{flagged.mean():.1%}"}
 
 
 def wider_regions():

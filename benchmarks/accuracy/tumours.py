@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy.tumour_artefacts import TUMOURS, artefacts, fresh, given_as_exomes, named, pole
-from benchmarks.accuracy.tumour_panels import mixed_panels, wider_regions
+from benchmarks.accuracy.tumour_panels import mixed_panels, spoilt_panels, wider_regions
 from benchmarks.accuracy.tumour_splits import Split, as_tables
 from benchmarks.harness import DATA
 from oncofactor.io.signatures.catalogues import read_catalogue
@@ -227,6 +227,7 @@ def main(folder=None):
     for check in (mismatch_repair, recombination, copy_number, rearrangements, artefacts, fresh, pole):
         show(f"Set aside: {check.__name__}", check(aside))
     show("Set aside: panels, by the model that ships", panels(None))
+    show("Set aside: panels with artefacts", spoilt_panels())
     show("Mixed panels, by the model that ships", mixed_panels())
     show("Cohorts refused for their regions", wider_regions())
     show("Given as exomes, by the model that ships", given_as_exomes())

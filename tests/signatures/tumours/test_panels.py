@@ -6,6 +6,8 @@ import pytest
 
 from oncofactor.errors import InputError
 from oncofactor.io.variants.mutations import read_calls, read_mutations
+from oncofactor.signatures.channels import ID83, SBS96
+from oncofactor.signatures.tumours.evidence import substitution_channels
 from oncofactor.signatures.tumours.panels import tally_calls
 from oncofactor.signatures.tumours.predict import predict_tumours
 from tests.tumour_examples import calls, typical
@@ -67,7 +69,7 @@ def test_hypermutators_without_indels_are_not_cleared(score):
         sunlit={"C>T": 80, "CC>TT": 6, "A>-": 1},
         bare=UNSTABLE | {"A>-": 0, "->T": 0},
     )
-    assert found["flags"].tolist() == ["temozolomide", "", ""]
+    assert found["flags"].tolist() == ["temozolomide,FFPE", "", ""]
     assert found["status_MMRd"].tolist() == ["no-call", "proficient", "no-call"]
 
 
@@ -76,13 +78,34 @@ def test_a_pole_tumours_few_indels_are_not_mmr_deficiency(score):
     assert found[["flags", "status_MMRd"]].to_numpy().tolist() == [["POLE", "no-call"]]
 
 
-def test_a_panels_catalogue_without_indels_needs_many_substitutions():
+def test_a_panels_catalogue_without_indels_is_never_deficient_and_cleared_only_if_quiet():
     spectrum = typical("ColoRect", "exome", MMRd=1)
     counts = pd.DataFrame(
         np.random.default_rng(0).multinomial([12, 80], spectrum / spectrum.sum()), columns=spectrum.index
     )
+    counts.loc[2], counts.loc[3] = 0, 60 * (counts.columns == "T[C>G]A")
+    counts.loc[2, ["T[C>G]A", "T[C>G]T"]] = 4
     found = calls({"SBS96": counts, "regions": pd.DataFrame({"start": [0], "end": [1_100_000], "panel": "A"})}, "panel")
-    assert found["status_MMRd"].tolist() == ["no-call", "deficient"]
+    assert found["status_MMRd"].tolist() == ["no-call", "no-call", "proficient", "no-call"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_inherited_variants_or_formalin_make_no_stable_panel_deficient(score, seed):
+    rng = np.random.default_rng(seed)
+    inherited = {"C>T": 42, "T>C": 28, "C>G": 10, "C>A": 7, "T>G": 5, "T>A": 3, "A>-": 2, "->T": 2, "AAG>-": 3}
+    tumours = {f"g{n}": {change: rng.poisson(n * mean) for change, mean in inherited.items()} for n in (1, 3, 8)}
+    tumours |= {f"f{n}": {"C>T": n, "G>T": 1, "A>G": 1, "A>-": 2} for n in rng.integers(40, 300, 2)}
+    found = score(**tumours, unstable=UNSTABLE | {"C>T": 60})
+    assert found["status_MMRd"].tolist() == ["no-call"] * len(tumours) + ["deficient"]
+    assert found["flags"].str.extract("(germline|FFPE)")[0][:-1].str[0].str.lower().tolist() == [n[0] for n in tumours]
+    assert (found["p_MMRd"][:3] < 0.5).all()
+
+
+def test_contexts_tell_temozolomide_from_formalin_on_a_panel():
+    counts = pd.DataFrame([5 * substitution_channels(pattern) for pattern in ("..C>T.[CT]", "..C>T..")], columns=SBS96)
+    regions = pd.DataFrame({"start": [0], "end": [1_100_000], "panel": "A"})
+    found = calls({"SBS96": counts, "ID83": pd.DataFrame(0, counts.index, ID83), "regions": regions}, "panel")
+    assert found["flags"].tolist() == ["temozolomide", "FFPE"]
 
 
 def test_a_hotspot_panel_gives_no_call_either_way(score):

@@ -19,11 +19,10 @@ from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_inde
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
 from oncofactor.signatures.tumours.inputs import Samples
 from oncofactor.signatures.tumours.model import STATUSES, TumourModel
-from oncofactor.signatures.tumours.panels import looks_like_pole_panel, looks_like_temozolomide
+from oncofactor.signatures.tumours.objections import Case, Verdict
+from oncofactor.signatures.tumours.panels import c_to_t_flags, looks_like_pole_panel
 from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT, Facts, give_reasons
 from oncofactor.signatures.tumours.verdicts import (
-    Case,
-    Verdict,
     judge_mismatch_repair,
     judge_recombination,
     surely_thinned,
@@ -99,8 +98,8 @@ def _screen(model: TumourModel, samples: Samples) -> Screening:
     if INDELS_ALONE in model.readings:
         readings[samples.indels_alone()] = INDELS_ALONE
     flags["assay"] = samples.off_target | (flags["assay"] & (samples.assays != "panel"))
-    by_kind = ~can_be_screened(samples.tumours)
-    flags["temozolomide"] |= by_kind & looks_like_temozolomide(samples.panels)
+    for flag, rows in c_to_t_flags(samples.panels, samples.tumours.counts).items():
+        flags[flag] |= rows & ~can_be_screened(samples.tumours)
     flags["POLE"] |= ~samples.tumours.counts.any(axis=1) & looks_like_pole_panel(samples.panels)
     return Screening(readings, flags, may_be_exomes)
 

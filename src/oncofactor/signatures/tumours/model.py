@@ -87,6 +87,8 @@ class TumourModel:
     panel_genes : DataFrame or None
         The genes that panels read, with the ``chromosome``, ``start`` and ``end`` in GRCh37 of their known mutations.
         With none, a panel that is given as an exome is taken for one.
+    panel_mimics : DataFrame or None
+        For each artefact, the weights that tell a panel which it spoils from a deficient one.
     """
 
     signatures: pd.DataFrame
@@ -103,6 +105,7 @@ class TumourModel:
     panel_weights: "pd.Series | None" = None
     structure_weights: "dict[str, pd.Series]" = field(default_factory=dict)
     panel_genes: pd.DataFrame | None = None
+    panel_mimics: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         for spectra in (self.signatures, self.references):
@@ -124,7 +127,7 @@ class TumourModel:
         ):
             if (tuple(table.index), tuple(table.columns)) != (terms, STATUSES) or not np.isfinite(table).all(axis=None):
                 raise ValueError("its weights do not fit its signatures")
-        optional = (*(self.screen or ()), self.panel_weights, *self.structure_weights.values())
+        optional = (*(self.screen or ()), self.panel_weights, self.panel_mimics, *self.structure_weights.values())
         if set(self.rules) != set(STATUSES) or not all(
             part is None or np.isfinite(part.to_numpy()).all() for part in optional
         ):

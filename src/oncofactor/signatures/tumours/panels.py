@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from oncofactor.arrays import Flags, Floats
 from oncofactor.signatures.channels import ID83, SBS96
 from oncofactor.signatures.spellings import SUBSTITUTIONS, reverse_complement
+from oncofactor.signatures.tumours.evidence import substitution_channels
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE
 from oncofactor.signatures.variants.records import Labels, combinations
 from oncofactor.solvers.supervised.fit import shares
@@ -21,6 +22,9 @@ PANEL_PARTS = {
     "indels": INDEL_KINDS,
 }
 PANEL_TERMS = tuple(term for terms in PANEL_PARTS.values() for term in terms)
+# The flags of the artefacts that can make a stable tumour look deficient, with the words for each.
+MIMICS = {"germline": "inherited variants", "FFPE": "formalin damage or other C>T in excess"}
+MIMIC_TERMS = ("intercept", *(f"{scale} {kind}" for scale in ("log", "root") for kind in KINDS[:-1]), "log size")
 
 SHARE_PER_MEGABASE = EXOME_SHARE / 39
 SMALLEST_PANEL = 0.25
@@ -102,11 +106,22 @@ def panel_terms(panels: Panels) -> Floats:
     )
 
 
-def looks_like_temozolomide(panels: Panels) -> Flags:
-    """(n,) hypermutated by C>T almost alone, without the adjacent pairs that sunlight makes."""
+def mimic_terms(panels: Panels) -> Floats:
+    """(n, 20): `MIMIC_TERMS`, which tell a deficient tumour from a stable one that an artefact makes look so."""
+    counts, size = panels.kinds[:, :-1], np.maximum(panels.megabases, 1)
+    return np.column_stack([np.ones(len(size)), np.log1p(counts), np.sqrt(counts) / 3, np.log(size)])
+
+
+def c_to_t_flags(panels: Panels, counts: Floats) -> dict[str, Flags]:
+    """(n,) for each cause, those hypermutated by C>T almost alone, without the adjacent pairs that sunlight makes.
+
+    Temozolomide makes nearly all before C or T. Without contexts in the (n, 96) `counts`, it may be either.
+    """
     totals = panels.substitutions.sum(axis=1)
     many = totals >= HYPERMUTATED * np.maximum(panels.megabases, 1)
-    return many & (panels.kinds[:, KINDS.index("C>T")] >= 0.9 * totals) & (panels.kinds[:, -1] < 0.02 * totals)
+    many &= (panels.kinds[:, KINDS.index("C>T")] >= 0.9 * totals) & (panels.kinds[:, -1] < 0.02 * totals)
+    typical, every = (counts @ substitution_channels(pattern) for pattern in ("..C>T.[CT]", "..C>T.."))
+    return {"temozolomide": many & (typical >= 0.7 * every), "FFPE": many & (typical <= 0.7 * every)}
 
 
 def looks_like_pole_panel(panels: Panels) -> Flags:

@@ -103,10 +103,14 @@ def build_tumour_model(
             )
     with single_threaded_blas:
         model = _learn_small_variants(sequenced, learn_signatures(core, n_restarts, seed), rng)
-        panel_weights = learn_panels(sequenced, rng)
+        panel_weights, panel_mimics = learn_panels(sequenced, rng)
         structure_weights = learn_structure(cohort.with_structure(), model)
     model = replace(
-        model, panel_weights=panel_weights, structure_weights=structure_weights, panel_genes=cohort.panel_genes
+        model,
+        panel_weights=panel_weights,
+        panel_mimics=panel_mimics,
+        structure_weights=structure_weights,
+        panel_genes=cohort.panel_genes,
     )
     return TumourTraining(model, cohort.samples)
 

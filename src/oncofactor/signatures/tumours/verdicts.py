@@ -1,42 +1,38 @@
-"""When the evidence makes a call, and when something withholds it."""
+"""What withholds a call of MMR or HR status."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from oncofactor.arrays import Flags, Floats
-from oncofactor.signatures.supervised.labelled import NO_CALL
 from oncofactor.signatures.tumours.artefacts import (
     INDELS_ALONE,
     READINGS,
     WHOLE,
     WITHOUT_C_TO_T,
-    Screening,
 )
 from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels, pole_leads
-from oncofactor.signatures.tumours.inputs import Samples
 from oncofactor.signatures.tumours.model import Rule, TumourModel
-from oncofactor.signatures.tumours.panels import (
-    CLEARED,
-    HYPERMUTATED,
-    SHARE_PER_MEGABASE,
-    SMALLEST_PANEL,
-    ULTRAMUTATED,
+from oncofactor.signatures.tumours.objections import (
+    NONE,
+    OTHER_ASSAY,
+    TOO_FEW,
+    Against,
+    Case,
+    Objections,
+    Verdict,
+    decide,
 )
-from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT
+from oncofactor.signatures.tumours.panel_verdicts import judge_panels
 from oncofactor.signatures.tumours.weighing import (
     Weighed,
     weigh_catalogues,
-    weigh_panels,
     weigh_structure,
 )
 
 MIN_COSINE = 0.85
 
-_TOO_FEW, _NONE = "too few mutations", "no mutations"
-_OTHER_ASSAY = "the mutations do not suit the assay or regions given"
 NOT_RULED_OUT = {
     "MMRd": "the spectrum suggests it, and only a low burden does not; check the assay and the tumour content",
     "HRd": "too few mutations to rule it out",
@@ -45,51 +41,19 @@ _FEWEST_INDELS_ALONE = 50
 _FEWEST_BESIDE_STRUCTURE = 5
 # Beside an artefact that can mimic a deficiency, that call needs this probability.
 _SURE = {"MMRd": 0.9995, "HRd": 0.9}
-_SURE_WITHOUT_INDELS = _SURE_BUT_FOR_BURDEN = 0.9
+_SURE_BUT_FOR_BURDEN = 0.9
 # Deletions at repeats that leave MMR in doubt whatever the substitutions say: in a genome, and for each substitution.
 _MANY_SLIPS = (1500, 0.15)
 # Those that do so where the spectrum alone is doubtful, as on a panel: in all, and for each substitution.
 _SOME_SLIPS = (2, 0.05)
-
-Objections = dict[str, Flags]
-"""Reasons for no call, each with the tumours that it holds for. The first that holds is given."""
-
-
-class Case(NamedTuple):
-    """Some tumours, with what is known of them before any status is weighed. `read` is what the screen leaves."""
-
-    samples: Samples
-    screening: Screening
-    read: Tumours
-    cosines: Floats
-    fewest: int
-
-
-class Verdict(NamedTuple):
-    """Each tumour's status, and why there is no call."""
-
-    states: np.ndarray
-    why: np.ndarray
-
-
-class _Against(NamedTuple):
-    """What withholds any call, that of proficiency, and that of deficiency."""
-
-    either: Objections
-    proficient: Objections
-    deficient: Objections
-
-    def lifted(self, rows: Flags) -> "_Against":
-        """The same, but not for some tumours."""
-        return _Against(*({why: held & ~rows for why, held in each.items()} for each in self))
 
 
 def unfit_for_calls(tumours: Tumours, fewest: np.ndarray, cosines: Floats) -> Objections:
     """The objections that hold for any model; `fewest` is for exomes and genomes."""
     totals = tumours.counts.sum(axis=1)
     return {
-        _NONE: totals == 0,
-        _TOO_FEW: totals < np.where(tumours.exome, *fewest),
+        NONE: totals == 0,
+        TOO_FEW: totals < np.where(tumours.exome, *fewest),
         f"poor fit, with a cosine below {MIN_COSINE}": cosines < MIN_COSINE,
     }
 
@@ -111,16 +75,12 @@ def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> V
         hinted = slips >= np.maximum(_SOME_SLIPS[0], _SOME_SLIPS[1] * totals)
         hinted &= weighed.figures["p_usual_burden"] >= rule.proficient
         against.proficient["deletions at repeats suggest it"] = suggested | hinted
-    against.deficient["a panel's substitutions are too few to show it; give its indels too"] = _unsure_panels(
-        case, weighed
-    )
-    if (tallied := case.samples.panels.megabases > 0).any():
-        against = against.lifted(tallied)
-        _judge_panels(model, case, weighed, against)
+    if (case.samples.assays == "panel").any():
+        against = judge_panels(model, case, weighed, against)
     treated = {
         "temozolomide hypermutation mostly follows a loss of MMR that leaves few other marks": flags["temozolomide"]
     }
-    return _decide(rule, weighed, against._replace(proficient=treated | against.proficient))
+    return decide(rule, weighed, against._replace(proficient=treated | against.proficient))
 
 
 def surely_thinned(mmr: Verdict, weighed: Weighed) -> Flags:
@@ -135,7 +95,7 @@ def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstab
     """
     rule, samples, flags = model.rules["HRd"], case.samples, case.screening.flags
     against = _against_catalogues("HRd", rule, case, weighed)
-    against.either[_OTHER_ASSAY] = flags["assay"] & ~(cleared & (expit(weighed.log_odds()) < rule.proficient))
+    against.either[OTHER_ASSAY] = flags["assay"] & ~(cleared & (expit(weighed.log_odds()) < rule.proficient))
     against.either.update({"MMR deficiency hides its marks": unstable, "POLE mutations hide its marks": flags["POLE"]})
     against.proficient["too few mutations besides C>T to rule it out"] = _hidden_by_c_to_t(model, case, weighed)
     limits = [READINGS[name].cleared for name in case.screening.readings]
@@ -154,16 +114,16 @@ def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstab
         "a panel has too few mutations; give copy-number segments": on_panel,
     }
     telling = _any((rows & usable[kind] for kind, rows in samples.structure.telling().items() if kind in usable), n)
-    return _decide(rule, weighed, against._replace(either=lacking | against.either).lifted(telling))
+    return decide(rule, weighed, against._replace(either=lacking | against.either).lifted(telling))
 
 
-def _against_catalogues(status: str, rule: Rule, case: Case, weighed: Weighed) -> _Against:
+def _against_catalogues(status: str, rule: Rule, case: Case, weighed: Weighed) -> Against:
     """What holds for either status when it is called from SBS96 and ID83 counts."""
     samples, flags, alone = case.samples, case.screening.flags, case.screening.readings == INDELS_ALONE
     unfit = unfit_for_calls(case.read, np.maximum(rule.fewest, case.fewest), case.cosines)
     either = {
         "no small variants were given": samples.assays == "",
-        _OTHER_ASSAY: flags["assay"],
+        OTHER_ASSAY: flags["assay"],
         "too few indels, and no substitutions": alone & (samples.tumours.indels.sum(axis=1) < _FEWEST_INDELS_ALONE),
         **{why: rows & ~alone for why, rows in unfit.items()},
     }
@@ -174,37 +134,7 @@ def _against_catalogues(status: str, rule: Rule, case: Case, weighed: Weighed) -
         "inherited variants could hide it": flags["germline"] & roomy,
         NOT_RULED_OUT[status]: weighed.figures["p_usual_burden"] >= doubt,
     }
-    return _Against(either, proficient, {})
-
-
-def _judge_panels(model: TumourModel, case: Case, weighed: Weighed, against: _Against) -> None:
-    """Weigh the panels whose indels are known, and add the objections to their calls."""
-    assert model.panel_weights is not None
-    panels, dense = case.samples.panels, np.zeros(len(case.cosines))
-    tallied, substitutions, indels = panels.megabases > 0, panels.substitutions.sum(axis=1), panels.indels.sum(axis=1)
-    dense[tallied] = weigh_panels(model.panel_weights, panels.take(tallied), weighed, tallied)
-    density = substitutions / panels.megabases
-    against.either[_OTHER_ASSAY] |= tallied & case.samples.off_target
-    against.either[_NONE] |= tallied & (substitutions + indels == 0)
-    against.either[_TOO_FEW] |= tallied & (substitutions < case.fewest)
-    against.proficient.update(
-        {
-            "inconclusive evidence": tallied & (expit(weighed.log_odds()) >= CLEARED),
-            "the panel is too small to rule it out": (panels.megabases < SMALLEST_PANEL) | (dense >= CLEARED),
-            "many substitutions but no indel, so indels may not have been called": (density >= HYPERMUTATED)
-            & (indels == 0),
-        }
-    )
-    by_chance = (density >= ULTRAMUTATED) & (indels < 0.03 * substitutions)
-    against.deficient["so many substitutions, as from POLE, bring a few indels anyway"] = by_chance
-
-
-def _unsure_panels(case: Case, weighed: Weighed) -> Flags:
-    """(n,) the panels with unknown indels whose substitutions are not both many and clearly MMR-deficient."""
-    tumours = case.samples.tumours
-    untallied = (case.samples.assays == "panel") & np.isnan(case.samples.panels.megabases)
-    dense = tumours.counts.sum(axis=1) * SHARE_PER_MEGABASE >= HYPERMUTATED * tumours.coverage
-    return untallied & ~(dense & (expit(weighed.log_odds()) >= _SURE_WITHOUT_INDELS))
+    return Against(either, proficient, {})
 
 
 def _hidden_by_c_to_t(model: TumourModel, case: Case, weighed: Weighed) -> Flags:
@@ -221,26 +151,12 @@ def _hidden_by_c_to_t(model: TumourModel, case: Case, weighed: Weighed) -> Flags
     return rows
 
 
-def _misleading(case: Case, weighed: Weighed, against: _Against) -> Flags:
+def _misleading(case: Case, weighed: Weighed, against: Against) -> Flags:
     """(n,) the tumours whose small variants are better left out beside other evidence. To be few is not enough."""
-    spoilt = _any((rows for why, rows in against.either.items() if why != _TOO_FEW), len(case.cosines))
+    spoilt = _any((rows for why, rows in against.either.items() if why != TOO_FEW), len(case.cosines))
     scant = (case.read.counts.sum(axis=1) < _FEWEST_BESIDE_STRUCTURE) & (case.screening.readings != INDELS_ALONE)
     return spoilt | scant | (case.screening.flags["germline"] & (weighed.log_odds() < weighed.prior))
 
 
 def _any(groups: Iterable[Flags], n: int) -> Flags:
     return np.logical_or.reduce([np.zeros(n, dtype=bool), *groups])
-
-
-def _decide(rule: Rule, weighed: Weighed, against: _Against) -> Verdict:
-    p = expit(weighed.log_odds())
-    deficient, proficient = p >= rule.deficient, p < rule.proficient
-    objections = [
-        *against.either.items(),
-        ("inconclusive evidence", ~deficient & ~proficient),
-        *((why, rows & proficient) for why, rows in against.proficient.items()),
-        *((why, rows & deficient) for why, rows in against.deficient.items()),
-    ]
-    reasons, held = zip(*objections, ("", np.ones(len(p), dtype=bool)), strict=True)
-    why = np.array(reasons, dtype=object)[np.argmax(held, axis=0)]
-    return Verdict(np.array([PROFICIENT, DEFICIENT, NO_CALL], dtype=object)[np.where(why != "", 2, deficient)], why)

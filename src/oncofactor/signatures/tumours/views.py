@@ -7,10 +7,11 @@ import pandas as pd
 
 from oncofactor.arrays import Flags, Floats, Integers
 from oncofactor.signatures.channels import ID83
+from oncofactor.signatures.spellings import SUBSTITUTIONS
 from oncofactor.signatures.tumours.artefacts import ARTEFACTS, can_be_screened, source_spectra
 from oncofactor.signatures.tumours.evidence import REPEAT_INDELS, Tumours
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE, exome_ratios, in_assay
-from oncofactor.signatures.tumours.panels import Panels
+from oncofactor.signatures.tumours.panels import Panels, tally_catalogues
 from oncofactor.solvers.supervised.fit import shares
 
 _EXOME_VIEWS = 4
@@ -20,6 +21,22 @@ _WITH_A_SECOND = 0.1
 # The fewest and the most mutations that an artefact adds, in an exome and in a genome.
 _ADDED = np.log([(100, 2000), (2500, 50_000)])
 _MISLABELLED_VIEWS = 0.08
+
+
+class _PanelSources(NamedTuple):
+    """An artefact's spectra, its fewest and most indels for each substitution, and the odds of `INDEL_KINDS`."""
+
+    names: tuple[str, ...]
+    indels: tuple[float, float]
+    indel_kinds: tuple[float, float, float]
+
+
+# Inherited indels are rare in coding sequence, and common in the introns beside it.
+_PANEL_SOURCES = {
+    "germline": _PanelSources(("Germline-1", "Germline-2"), (0.005, 0.15), (3, 3, 5)),
+    "FFPE": _PanelSources(("Formalin",), (0.001, 0.02), (6, 2, 1)),
+}
+_ADDED_TO_PANELS = (3, 1000)
 
 
 class TrainingViews(NamedTuple):
@@ -134,3 +151,15 @@ def as_panels(panels: Panels, rng: np.random.Generator) -> Panels:
     cut.substitutions[:] += rng.poisson(cut.substitutions * rng.choice([0, 0.3], (n, 1)))
     cut.indels[:] = _keep(cut.indels, np.exp(-rng.exponential(0.1, (n, 1))), rng)
     return cut
+
+
+def spoil_panels(panels: Panels, rows: Flags, flag: str, rng: np.random.Generator) -> Panels:
+    """Give some of the panels a few to very many mutations of one of the `MIMICS`."""
+    n, sources = len(panels.megabases), _PANEL_SOURCES[flag]
+    spectra = in_assay(source_spectra().loc[list(sources.names)].to_numpy(), exome=True)
+    classes = tally_catalogues(spectra, np.zeros((len(spectra), len(ID83))))[:, : len(SUBSTITUTIONS)] + 0.005
+    blends = shares(rng.dirichlet(np.ones(len(spectra)), n) @ classes * rng.lognormal(0, 0.15, (n, classes.shape[1])))
+    spans = np.log([sources.indels, _ADDED_TO_PANELS])
+    indels, amounts = (np.exp(rng.uniform(low, high, (n, 1))) for low, high in spans)
+    rates = np.column_stack([blends, indels * rng.dirichlet(sources.indel_kinds, n), np.zeros(n)])
+    return panels._replace(kinds=panels.kinds + rng.poisson(rates * amounts) * rows[:, None])

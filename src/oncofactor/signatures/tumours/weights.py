@@ -31,17 +31,21 @@ from oncofactor.signatures.tumours.model import (
     substitution_terms,
 )
 from oncofactor.signatures.tumours.panels import (
+    CLEARED,
     INDEL_KINDS,
     KINDS,
+    MIMIC_TERMS,
+    MIMICS,
     PANEL_TERMS,
     SHARE_PER_MEGABASE,
     Panels,
+    mimic_terms,
     panel_terms,
     tally_catalogues,
 )
 from oncofactor.signatures.tumours.regression import regress
 from oncofactor.signatures.tumours.structure import COLUMNS, EARLIER, STRUCTURE_TERMS, Structure
-from oncofactor.signatures.tumours.views import TrainingViews, as_panels
+from oncofactor.signatures.tumours.views import TrainingViews, as_panels, spoil_panels
 from oncofactor.signatures.tumours.weighing import Seen, see, weigh_catalogues
 
 Pair = tuple[pd.DataFrame, pd.DataFrame]
@@ -136,8 +140,8 @@ def _resemblance_across_tissues(likelihoods: Floats, tissues: pd.Series, labels:
     return alike
 
 
-def learn_panels(cohort: TumourCohort, rng: np.random.Generator) -> pd.Series:
-    """`TumourModel.panel_weights`, from real panels and from exomes cut down to a panel's size."""
+def learn_panels(cohort: TumourCohort, rng: np.random.Generator) -> tuple[pd.Series, pd.DataFrame]:
+    """`TumourModel.panel_weights` and `panel_mimics`, from real panels and from exomes cut down to a panel's size."""
     tumours = cohort.tumours()
     rows = tumours.exome & cohort.counts.index.isin(cohort.indels.index)
     kinds = tally_catalogues(tumours.counts[rows], tumours.indels[rows])
@@ -149,7 +153,15 @@ def learn_panels(cohort: TumourCohort, rng: np.random.Generator) -> pd.Series:
     terms = pd.DataFrame(panel_terms(views), columns=list(PANEL_TERMS))
     ridges = np.where(terms.columns.str.contains(">"), 5.0, _RIDGE)
     state, weight = (table[name].to_numpy(np.float64) for name in ("MMRd", "weight"))
-    return regress(terms, state, _PANEL_PRIOR, ridges, weight=weight, rising=("burden_low", *INDEL_KINDS[:2]))
+    weights = regress(terms, state, _PANEL_PRIOR, ridges, weight=weight, rising=("burden_low", *INDEL_KINDS[:2]))
+    mimics = {flag: _learn_mimic(spoil_panels(views, state == 0, flag, rng), weights, state, weight) for flag in MIMICS}
+    return weights, pd.DataFrame(mimics)
+
+
+def _learn_mimic(panels: Panels, weights: pd.Series, state: Floats, weight: Floats) -> pd.Series:
+    """Tell the stable panels, which are all spoilt, from the deficient, among those that would not be cleared."""
+    spoilt = np.where(expit(panel_terms(panels) @ weights.to_numpy()) >= CLEARED, 1 - state, np.nan)
+    return regress(pd.DataFrame(mimic_terms(panels), columns=list(MIMIC_TERMS)), spoilt, 0.5, 1.0, weight=weight)
 
 
 def learn_structure(cohort: TumourCohort, model: TumourModel) -> dict[str, pd.Series]:

@@ -1,0 +1,75 @@
+"""What withholds a call of MMR status on a gene panel."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from oncofactor.arrays import Floats
+from oncofactor.signatures.tumours.model import TumourModel
+from oncofactor.signatures.tumours.objections import NONE, OTHER_ASSAY, TOO_FEW, Against, Case
+from oncofactor.signatures.tumours.panels import (
+    CLEARED,
+    HYPERMUTATED,
+    MIMICS,
+    SHARE_PER_MEGABASE,
+    SMALLEST_PANEL,
+    ULTRAMUTATED,
+    mimic_terms,
+)
+from oncofactor.signatures.tumours.weighing import (
+    Weighed,
+    weigh_panels,
+)
+
+# The chances that an artefact made a panel look deficient, from which that call is withheld and the flag is raised.
+_LIKELY_MIMIC, _CLEAR_MIMIC = 0.55, 0.9
+_NEEDS_INDELS = "a panel's substitutions cannot tell it from artefacts; give its indels too"
+
+
+def judge_panels(model: TumourModel, case: Case, weighed: Weighed, against: Against) -> Against:
+    """The objections with those to panels. Where their indels are known, `weighed` gets the panel's own evidence."""
+    samples, tallied = case.samples, case.samples.panels.megabases > 0
+    against, untallied = against.lifted(tallied), (samples.assays == "panel") & ~tallied
+    density = samples.tumours.counts.sum(axis=1) * SHARE_PER_MEGABASE / samples.tumours.coverage
+    against.deficient[_NEEDS_INDELS] = untallied
+    against.proficient[_NEEDS_INDELS] = untallied & (density >= HYPERMUTATED)
+    if tallied.any():
+        assert model.panel_weights is not None
+        at_face_value = np.zeros(len(tallied))
+        at_face_value[tallied] = weigh_panels(model.panel_weights, samples.panels.take(tallied), weighed, tallied)
+        _object_to_tallies(case, expit(weighed.log_odds()), at_face_value, against)
+        if model.panel_mimics is not None:
+            _object_to_mimics(model.panel_mimics, case, weighed, against)
+    return against
+
+
+def _object_to_tallies(case: Case, p: Floats, at_face_value: Floats, against: Against) -> None:
+    panels = case.samples.panels
+    tallied, substitutions, indels = panels.megabases > 0, panels.substitutions.sum(axis=1), panels.indels.sum(axis=1)
+    density = substitutions / panels.megabases
+    against.either[OTHER_ASSAY] |= tallied & case.samples.off_target
+    against.either[NONE] |= tallied & (substitutions + indels == 0)
+    against.either[TOO_FEW] |= tallied & (substitutions < case.fewest)
+    too_small = (panels.megabases < SMALLEST_PANEL) | (at_face_value >= CLEARED)
+    uncalled = (density >= HYPERMUTATED) & (indels == 0)
+    against.proficient["inconclusive evidence"] = tallied & (p >= CLEARED)
+    against.proficient["the panel is too small to rule it out"] = too_small
+    against.proficient["many substitutions but no indel, so indels may not have been called"] = uncalled
+    by_chance = (density >= ULTRAMUTATED) & (indels < 0.03 * substitutions)
+    against.deficient["so many substitutions, as from POLE, bring a few indels anyway"] = by_chance
+
+
+def _object_to_mimics(mimics: pd.DataFrame, case: Case, weighed: Weighed, against: Against) -> None:
+    """Withhold deficiency where an artefact explains a panel as well. If it clearly does, raise its flag."""
+    panels = case.samples.panels
+    rows = (panels.megabases > 0) & (expit(weighed.log_odds()) >= CLEARED)
+    chances = np.zeros((len(rows), mimics.shape[1]))
+    chances[rows] = expit(np.einsum("nt,ta->na", mimic_terms(panels.take(rows)), mimics.to_numpy()))
+    chances *= chances == chances.max(axis=1, keepdims=True)
+    many = panels.substitutions.sum(axis=1) >= HYPERMUTATED * np.maximum(panels.megabases, 1)
+    for flag, chance in zip(mimics.columns, chances.T, strict=True):
+        clear = many & (chance >= _CLEAR_MIMIC)
+        against.either[f"{MIMICS[flag]} can mimic or hide it"] = clear
+        against.deficient[f"{MIMICS[flag]} would look the same"] = chance >= _LIKELY_MIMIC
+        case.screening.flags[flag] |= clear & ~case.screening.flags["temozolomide"]
+        weighed.forget(clear)
