@@ -78,3 +78,21 @@ def test_inherited_variants_hide_nothing_in_a_genome_too_quiet_for_a_deficiency(
     found = calls(table(quiet=3000 * mixture, usual=30_000 * mixture))
     assert found["flags"].tolist() == ["germline"] * 2
     assert found["status_HRd"].tolist() == found["status_MMRd"].tolist() == ["proficient", "no-call"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dominant_process_does_not_clear_the_deficient_tumour_beneath_it(seed):
+    apobec, rng = builtin_model().signatures.loc[["APOBEC-1"]], np.random.default_rng(seed)
+    added = correct_signatures(apobec, "exome").iloc[0] * rng.uniform(1500, 4000)
+    exomes = table(**{str(state): added + 400 * typical("Uterus", "exome", MMRd=state) for state in (0, 1)})
+    stable, unstable = calls(exomes * 0 + rng.poisson(exomes), "exome")["status_MMRd"]
+    assert stable == "proficient" and unstable != "proficient"
+    genomes = table(**{str(state): 20_000 * apobec.iloc[0] + 8000 * typical("Breast", HRd=state) for state in (0, 1)})
+    assert (calls(genomes)["status_HRd"] == "proficient").tolist() == [True, False]
+
+
+def test_inherited_indels_alone_make_no_call():
+    inherited = {"1:Del:T:5": 200, "1:Ins:T:5": 220, "1:Del:C:0": 150, "2:Del:R:0": 250, "3:Del:M:2": 30}
+    unstable = {"1:Del:T:5": 200, "1:Ins:T:5": 40, "1:Del:C:0": 20}
+    found = calls({"ID83": indels(inherited=inherited, unstable=unstable)}, "exome")
+    assert found["call"].tolist() == ["no-call", "MMRd"]

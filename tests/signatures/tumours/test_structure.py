@@ -75,3 +75,20 @@ def test_a_model_of_format_1_keeps_to_small_variants(tables):
     found = calls({"SBS96": counts, **tables}, model=old)
     pd.testing.assert_frame_equal(found, calls(counts, model=old))
     assert found[["call", "flags"]].to_numpy().tolist() == [["none", ""]]
+
+
+def test_inherited_rearrangements_are_flagged_and_the_call_is_from_the_rest(tables):
+    genomes = table(T1=5000 * typical("Breast", HRd=0), T2=9000 * typical("Breast", HRd=1))
+    spoilt = tables["SV32"].loc[genomes.index].copy()
+    spoilt[["non-clustered_del_1-10Kb", "non-clustered_del_10-100Kb", "non-clustered_tds_1-10Kb"]] += [700, 80, 120]
+    assert calls({"SV32": spoilt}, None)[["status_HRd", "flags"]].to_numpy().tolist() == [["no-call", "germline"]] * 2
+    found = calls({"SV32": spoilt, "SBS96": genomes})
+    assert found["status_HRd"].tolist() == ["proficient", "deficient"]
+    assert set(found["flags"]) == {"germline"} and set(found["status_MMRd"]) == {"proficient"}
+
+
+def test_rearrangements_do_not_overturn_a_clearly_proficient_genome(tables):
+    scarred = 3 * tables["SV32"].loc[["T2"]]
+    assert calls({"SV32": scarred}, None)["status_HRd"].item() == "deficient"
+    found = calls({"SV32": scarred, "SBS96": table(T2=3000 * typical("Prost", HRd=0))})
+    assert found["status_HRd"].item() == "no-call" and "only structural variants" in found["reason"].item()

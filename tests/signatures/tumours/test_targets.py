@@ -108,3 +108,11 @@ def test_a_tumour_is_never_measured_against_another_panel(genie, regions, panels
     }
     with pytest.raises(InputError, match=words):
         predict_tumours(read_mutations(genie / "calls.maf", **paths), assay="panel")
+
+
+def test_whole_genes_are_refused_as_the_regions_of_coding_mutations():
+    genes, table = REGIONS.assign(end=STARTS + 50_000), calls("P", 300, 30, 0)
+    assert len(flags(table.assign(coding=np.arange(30) < 2), regions=genes)) == 30
+    assert len(flags(table.assign(coding=True))) == 30
+    with pytest.raises(InputError, match="15 Mb of the regions are too long"):
+        flags(table.assign(coding=True), regions=genes)

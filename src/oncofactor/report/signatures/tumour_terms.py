@@ -6,7 +6,7 @@ from oncofactor.signatures.tumours.model import PRIORS
 PATHWAYS = {"MMRd": "Mismatch repair", "HRd": "Homologous recombination"}
 FLAG_ADVICE = {
     "POLE": "a proofreading defect makes so many mutations that it can hide or mimic a deficiency",
-    "FFPE": "C>T as formalin makes it, so the calls leave out C>T and T>C",
+    "FFPE": "C>T as formalin makes it, so an exome or genome is called without C>T and T>C",
     "CpG": "extra C>T at CpG, as from MBD4 loss or repaired fixed DNA, so the calls leave C>T out",
     "temozolomide": "the drug's hypermutation, which mostly follows a loss of mismatch repair",
     "germline": "inherited variants seem to be among the mutations, as when there is no matched normal",

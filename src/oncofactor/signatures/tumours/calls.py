@@ -18,6 +18,7 @@ from oncofactor.signatures.tumours.artefacts import (
 from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
 from oncofactor.signatures.tumours.inputs import Samples
+from oncofactor.signatures.tumours.masking import unmasked_probabilities
 from oncofactor.signatures.tumours.model import STATUSES, TumourModel
 from oncofactor.signatures.tumours.objections import Case, Verdict
 from oncofactor.signatures.tumours.panels import c_to_t_flags, looks_like_pole_panel
@@ -54,13 +55,16 @@ def _call(model: TumourModel, samples: Samples, fewest: int) -> tuple[Floats, pd
     exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
     screening = _screen(model, samples)
     weighed, cosines = _weigh(model, tumours, screening, exposures)
-    case = Case(samples, screening, screening.left(tumours), cosines, fewest)
+    ordinary = (screening.readings == WHOLE) & ~screening.flags["POLE"] & (samples.assays != "panel")
+    unmasked = unmasked_probabilities(model, tumours, exposures, ordinary)
+    case = Case(samples, screening, screening.left(tumours), cosines, fewest, unmasked)
     cleared = _cleared_as_exomes(model, case)
     screening.flags["assay"] |= screening.may_be_exomes & ~cleared["MMRd"]
     mmr = judge_mismatch_repair(model, case, weighed["MMRd"])
     if model.screen is not None:
         screening.flags["assay"] |= surely_thinned(mmr, weighed["MMRd"])
     hr = judge_recombination(model, case, weighed["HRd"], mmr.states == DEFICIENT, cleared["HRd"])
+    screening.flags["germline"] |= samples.structure.inherited() & ~tumours.exome
     verdicts = dict(zip(STATUSES, (mmr, hr), strict=True))
     grounds = {status: _grounds(status, case, weighed[status], verdicts[status]) for status in STATUSES}
     said = zip(

@@ -33,6 +33,7 @@ class Rule:
         in_pole: The deletions at repeats, for each substitution, that a POLE tumour needs to be called deficient.
             With 0, indels count only through the probability.
         pole_burden: The share of its weight that a high burden keeps in a POLE tumour, which has one anyway.
+        unmasked: A tumour is not proficient if it has this probability without its peaked background processes.
     """
 
     deficient: float
@@ -42,6 +43,7 @@ class Rule:
     fewest: tuple[int, int]
     in_pole: float = 0.0
     pole_burden: float = 1.0
+    unmasked: float | None = None
 
 
 _FORMAT_1_RULES = {

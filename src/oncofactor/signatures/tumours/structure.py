@@ -24,6 +24,9 @@ _POOLS = {
 _ALTERED = ~pd.Index(CN48).str.startswith("2:het")
 _SV_KINDS = [channel.removeprefix("clustered_") for channel in SV32[:16]]
 _FEW_REARRANGEMENTS = 10
+# Most inherited variants are deletions of 1 to 10 kb. A tumour's own seldom pass a number, or from a lesser number, a
+# share of all its variants or a multiple of its larger deletions.
+_MOST_SMALL, _FEW_SMALL, _SMALL_SHARE, _SMALL_RATIO = 200, 12, 0.45, 3.2
 # Very many segments of 1 to 10 Mb come from noise or from other defects, and inflate the scars. A coarse caller finds
 # few in any tumour, so only those between these two numbers count.
 _SHORT, _MANY_SHORT = _POOLS["LOH:1Mb-10Mb"] | _POOLS["het:1Mb-10Mb"], (64, 225)
@@ -54,8 +57,14 @@ class Structure(NamedTuple):
         return {
             "scars": scars,
             "CN48": ~scars & ((self.tables["CN48"] * _MEGABASES).sum(axis=1) >= 2000),
-            "SV32": ~targeted & (self.tables["SV32"].sum(axis=1) > 0),
+            "SV32": ~targeted & (self.tables["SV32"].sum(axis=1) > 0) & ~self.inherited(),
         }
+
+    def inherited(self) -> Flags:
+        """(n,) the tumours whose structural variants seem to be inherited, which would pass for the loss of BRCA2."""
+        kinds = _by_kind(self.tables["SV32"])
+        usual = np.minimum(_SMALL_SHARE * kinds.sum(axis=1), _SMALL_RATIO * kinds[:, 1:5].sum(axis=1))
+        return np.asarray(kinds[:, 0] > np.clip(usual, _FEW_SMALL, _MOST_SMALL))
 
     def telling(self) -> dict[str, Flags]:
         """The tumours for which each kind is enough for a call. A flat genome may be a sample with no tumour in it."""
@@ -68,8 +77,8 @@ class Structure(NamedTuple):
     def terms(self, kind: str, earlier: Floats) -> Floats:
         """(n, terms): the kind's `STRUCTURE_TERMS`, given what the `earlier` evidence added to the prior log odds."""
         table = self.tables[kind]
-        if kind == "SV32":  # Callers and catalogues differ on what is clustered.
-            terms = np.log1p(table[:, :16] + table[:, 16:])
+        if kind == "SV32":
+            terms = np.log1p(_by_kind(table))
         elif kind == "CN48":
             terms = np.sqrt(
                 np.column_stack([100 * shares(table), *(table[:, pool].sum(axis=1) for pool in _POOLS.values())])
@@ -78,3 +87,8 @@ class Structure(NamedTuple):
             short = np.clip(np.nansum(self.tables["CN48"][:, _SHORT], axis=1), *_MANY_SHORT)
             terms = np.column_stack([np.sqrt(table), np.sqrt(short) - np.sqrt(_MANY_SHORT[0])])
         return np.column_stack([np.ones(len(table)), terms, earlier])
+
+
+def _by_kind(sv32: Floats) -> Floats:
+    """(n, 16) counts by type and size. Callers and catalogues differ on what is clustered."""
+    return sv32[:, :16] + sv32[:, 16:]

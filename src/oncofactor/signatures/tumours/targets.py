@@ -19,6 +19,7 @@ log = logger(__name__)
 Tables = Mapping[str, pd.DataFrame]
 
 _LARGEST_PANEL = 20
+_LONGEST_EXON, _MOST_INTRONS, _FEWEST_CODING = 20_000, 2_000_000, 5
 _GENE_GAP = 100_000  # Targets nearer than this are taken for one gene.
 # The share of the regions that may lack mutations; the share of mutated genes that are no drivers; and a rare chance.
 _MOST_UNSEEN, _PASSENGERS, _UNLIKELY = 0.5, 0.8, 1e-3
@@ -63,12 +64,13 @@ def off_target(calls: pd.DataFrame, regions: pd.DataFrame, panels: "pd.Series[st
     """Which of the tumours in `panels` have mutations that do not suit their regions. If all do, they are refused."""
     inside = calls["sample"].value_counts().reindex(panels.index).to_numpy()
     outside = pd.Series(calls.attrs.get("outside", {}), dtype=float).reindex(panels.index, fill_value=0).to_numpy()
-    sites = pd.DataFrame({name: calls[name] for name in ("chromosome", "position")})
+    sites = calls.reindex(columns=["chromosome", "position", "coding"])
+    sites.attrs = {}  # Or pandas would copy them for each panel.
     sites_of = sites.groupby(panels.reindex(calls["sample"]).to_numpy()).indices
     targets, faults = regions.groupby("panel"), {}
     for panel, rows in panels.groupby(panels.to_numpy()).indices.items():
-        own = sites.iloc[sites_of.get(panel, [])]
-        if fault := _missed(inside[rows], outside[rows]) or _too_wide(own, targets.get_group(panel)):
+        own = sites.iloc[sites_of.get(panel, [])], targets.get_group(panel)
+        if fault := _missed(inside[rows], outside[rows]) or _with_introns(*own) or _too_wide(*own):
             faults[panel] = fault
     misfits = panels.isin(list(faults)).to_numpy()
     for panel, fault in faults.items():
@@ -88,6 +90,18 @@ def _missed(inside: np.ndarray, outside: np.ndarray) -> str:
     if lost >= max(5, 0.25 * total):
         log.warning(words)
     return ""
+
+
+def _with_introns(calls: pd.DataFrame, regions: pd.DataFrame) -> str:
+    """What to say if one panel's regions are whole genes, and its mutations only those of their exons."""
+    lengths, coding = regions["end"] - regions["start"], calls["coding"].dropna()
+    long = lengths[lengths > _LONGEST_EXON].sum()
+    if long < max(_MOST_INTRONS, lengths.sum() / 2) or len(coding) < _FEWEST_CODING or coding.mean() < 0.5:
+        return ""
+    return (
+        f"most mutations change a protein, but {long / 1e6:.0f} Mb of the regions are too long to be exons. "
+        "Give the panel's targets, and not whole genes."
+    )
 
 
 def _too_wide(calls: pd.DataFrame, regions: pd.DataFrame) -> str:

@@ -22,8 +22,10 @@ from oncofactor.signatures.tumours.weights import learn_panels, learn_readings, 
 from oncofactor.solvers.supervised.fit import shares
 
 RULES = {
-    "MMRd": Rule(0.5, 0.35, doubt=(2 / 3, 2 / 3), few=500, fewest=(5, 50), in_pole=0.004, pole_burden=0.5),
-    "HRd": Rule(0.65, 0.35, doubt=(0.05, 0.35), few=500, fewest=(80, 80)),
+    "MMRd": Rule(
+        0.5, 0.35, doubt=(2 / 3, 2 / 3), few=500, fewest=(5, 50), in_pole=0.004, pole_burden=0.5, unmasked=0.95
+    ),
+    "HRd": Rule(0.65, 0.35, doubt=(0.05, 0.35), few=500, fewest=(80, 80), unmasked=0.8),
 }
 
 _TUMOURS_PER_REFERENCE = {True: 4, False: 15}

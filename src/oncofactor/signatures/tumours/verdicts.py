@@ -42,6 +42,10 @@ _FEWEST_BESIDE_STRUCTURE = 5
 # Beside an artefact that can mimic a deficiency, that call needs this probability.
 _SURE = {"MMRd": 0.9995, "HRd": 0.9}
 _SURE_BUT_FOR_BURDEN = 0.9
+# The probability of HR deficiency under which structural variants cannot overturn the other evidence.
+_RULED_OUT = 0.05
+# Deletions at repeats are a smaller share than this of inherited indels.
+_FEWEST_SLIPS_ALONE = 0.4
 # Deletions at repeats that leave MMR in doubt whatever the substitutions say: in a genome, and for each substitution.
 _MANY_SLIPS = (1500, 0.15)
 # Those that do so where the spectrum alone is doubtful, as on a panel: in all, and for each substitution.
@@ -66,8 +70,11 @@ def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> V
     against.deficient["inherited variants can mimic it"] = flags["germline"] & (
         expit(weighed.log_odds()) < _SURE["MMRd"]
     )
+    slips, totals = count_indels(tumours.indels, PATHWAYS["MMRd"].indels), tumours.counts.sum(axis=1)
+    against.deficient["inherited indels would look the same"] = (case.screening.readings == INDELS_ALONE) & (
+        slips < _FEWEST_SLIPS_ALONE * tumours.indels.sum(axis=1)
+    )
     if rule.in_pole:
-        slips, totals = count_indels(tumours.indels, PATHWAYS["MMRd"].indels), tumours.counts.sum(axis=1)
         enough = np.maximum(_MANY_SLIPS[0] * tumours.coverage, _MANY_SLIPS[1] * totals)
         suggested = slips >= np.where(flags["POLE"], rule.in_pole * totals, enough)
         mimicked = flags["POLE"] & pole_leads(tumours) & ~suggested
@@ -98,23 +105,36 @@ def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstab
     against.either[OTHER_ASSAY] = flags["assay"] & ~(cleared & (expit(weighed.log_odds()) < rule.proficient))
     against.either.update({"MMR deficiency hides its marks": unstable, "POLE mutations hide its marks": flags["POLE"]})
     against.proficient["too few mutations besides C>T to rule it out"] = _hidden_by_c_to_t(model, case, weighed)
+    against.proficient["inherited indels could hide it"] = (case.screening.readings == INDELS_ALONE) & (
+        count_indels(samples.tumours.indels, PATHWAYS["HRd"].indels) >= np.where(case.read.exome, *PATHWAYS["HRd"].many)
+    )
     limits = [READINGS[name].cleared for name in case.screening.readings]
     against.proficient["what an artefact leaves is inconclusive"] = expit(weighed.log_odds()) >= limits
     unsure = expit(weighed.log_odds()) < _SURE["HRd"]
     against.deficient["inherited variants can mimic it"] = flags["germline"] & unsure
     against.deficient["the damage in repaired fixed DNA can mimic it"] = flags["CpG"] & unsure
-    n, on_panel = len(unstable), samples.assays == "panel"
+    return decide(rule, weighed, _add_structure(model, case, weighed, against))
+
+
+def _add_structure(model: TumourModel, case: Case, weighed: Weighed, against: Against) -> Against:
+    """Weigh copy number and rearrangements. Where they tell enough, the objections to small variants are lifted."""
+    samples = case.samples
+    n, on_panel = len(samples.assays), samples.assays == "panel"
     usable = samples.structure.usable(samples.tumours.exome)
     usable = {kind: rows for kind, rows in usable.items() if kind in model.structure_weights}
     unread = (samples.assays == "") | (on_panel & ~samples.tumours.counts.any(axis=1))
     weighed.forget(unread | (_misleading(case, weighed, against) & _any(usable.values(), n)))
     weigh_structure(model, samples.structure, usable, samples.tumours.exome, weighed)
     lacking = {
+        "the structural variants seem to be inherited": (samples.assays == "") & samples.structure.inherited(),
         "too few changes of copy number or structure": samples.assays == "",
         "a panel has too few mutations; give copy-number segments": on_panel,
     }
     telling = _any((rows & usable[kind] for kind, rows in samples.structure.telling().items() if kind in usable), n)
-    return decide(rule, weighed, against._replace(either=lacking | against.either).lifted(telling))
+    against = against._replace(either=lacking | against.either).lifted(telling)
+    besides = expit(weighed.log_odds() - weighed.parts["rearrangements"])
+    against.deficient["only structural variants suggest it, and some may be inherited"] = besides < _RULED_OUT
+    return against
 
 
 def _against_catalogues(status: str, rule: Rule, case: Case, weighed: Weighed) -> Against:
@@ -133,6 +153,7 @@ def _against_catalogues(status: str, rule: Rule, case: Case, weighed: Weighed) -
     proficient = {
         "inherited variants could hide it": flags["germline"] & roomy,
         NOT_RULED_OUT[status]: weighed.figures["p_usual_burden"] >= doubt,
+        "it looks deficient once a dominant process is taken out": case.unmasked[status] >= (rule.unmasked or np.inf),
     }
     return Against(either, proficient, {})
 
