@@ -44,6 +44,8 @@ SV32 = tuple(f"{setting}_{kind}" for setting, kind in product(("clustered", "non
 CHANNEL_SETS = {"SBS96": SBS96, "DBS78": DBS78, "ID83": ID83, "CN48": CN48, "SV32": SV32}
 SCARS = ("loh", "tai", "lst", "score")
 """The columns of a table of scar scores, which are no channels."""
+SHORT_SEGMENTS = "short_segments"
+"""Its optional column: the stretches of one state from 1 to 10 Mb, very many of which inflate the scores."""
 SET_OF = {name: kind for kind, names in CHANNEL_SETS.items() for name in names}
 
 

@@ -326,7 +326,12 @@ def test_real_files_that_sigprofiler_misreads(data):
 
 
 def test_scarhrds_example(data):
-    assert count(data / "tumours/examples/cn/scarhrd_test2_GRCh38.tsv.gz").scars.iloc[0].tolist() == [25, 35, 33, 93]
+    assert count(data / "tumours/examples/cn/scarhrd_test2_GRCh38.tsv.gz").scars.iloc[0, :4].tolist() == [
+        25,
+        35,
+        33,
+        93,
+    ]
 
 
 def test_two_callers_of_one_tumour_count_each_junction_once(tmp_path):

@@ -53,7 +53,7 @@ def test_the_channel_of_a_segment(length, major, minor, channel):
     ],
 )
 def test_each_scar_follows_its_definition(pieces, loh_tai_lst):
-    assert score_scars(genome(*pieces)).loc["T"].tolist() == [*loh_tai_lst, sum(loh_tai_lst)]
+    assert score_scars(genome(*pieces)).loc["T", :"score"].tolist() == [*loh_tai_lst, sum(loh_tai_lst)]
 
 
 def test_the_build_is_worked_out_and_asked_for_only_where_it_matters():

@@ -50,10 +50,23 @@ def test_both_deficiencies_can_be_found_and_the_parts_add_up(tables):
 
 def test_very_many_short_segments_count_against_the_scars_and_few_do_not_count(tables):
     def chance(short):
-        catalogue = tables["CN48"] * 0 + short * (tables["CN48"].columns == "3-4:het:1Mb-10Mb")
-        return calls({"scars": tables["scars"], "CN48": catalogue}, None).at["T2", "p_HRd"]
+        return calls(tables["scars"].assign(short_segments=short), None).at["T2", "p_HRd"]
 
-    assert calls(tables["scars"], None).at["T2", "p_HRd"] == chance(5) == chance(60) > chance(200)
+    unknown = calls(tables["scars"].drop(columns="short_segments"), None).at["T2", "p_HRd"]
+    assert unknown == chance(5) == chance(60) > chance(200)
+    noisy = pd.DataFrame({"loh": 14, "tai": 16, "lst": 18, "score": 48, "short_segments": [150, 400]})
+    assert calls(noisy.rename(str), None)["status_HRd"].tolist() == ["proficient", "no-call"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cutting_segments_into_pieces_of_one_state_changes_no_call(seed):
+    whole, size = simulate_segments(6, seed=seed), np.random.default_rng(seed).integers(2_000_000, 9_000_000)
+    pieces = whole.assign(start=[range(*row, size) for row in whole[["start", "end"]].to_numpy()]).explode("start")
+    pieces = pieces.astype({"start": int}).assign(end=lambda table: np.minimum(table["end"], table["start"] + size - 1))
+    before, after = (
+        calls({"scars": score_scars(each), "CN48": count_segments(each)}, None) for each in (whole, pieces)
+    )
+    pd.testing.assert_frame_equal(before, after)
 
 
 def test_too_little_structure_clears_no_tumour(tables):

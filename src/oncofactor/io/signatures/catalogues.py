@@ -14,6 +14,7 @@ from oncofactor.notes import logger, noted
 from oncofactor.signatures.assay import ASSAYS, check_assay
 from oncofactor.signatures.channels import check_catalogue, complete_sets, count_channels, recognise
 from oncofactor.signatures.fitting.reference import check_signatures
+from oncofactor.signatures.spellings import SHORT_SEGMENTS
 from oncofactor.tables.accounts import RowAccount
 from oncofactor.tables.columns import column_key, find_column, require_column
 from oncofactor.tables.numbers import NUMBER
@@ -91,7 +92,8 @@ def read_scars(path: PathLike) -> pd.DataFrame:
 
     Returns
     -------
-    DataFrame of samples by loh, tai, lst and their sum, score. A sample that lacks any of the three has no row.
+    DataFrame of samples by loh, tai, lst and their sum, score, with any short_segments. A sample that lacks a scar
+    has no row.
     """
     table = read_table(path)
     samples = _sample_names(table, path)
@@ -102,6 +104,8 @@ def read_scars(path: PathLike) -> pd.DataFrame:
     if len(lacking := scars.index[scars.isna().any(axis=1)]):
         log.warning("%s lacks a scar score of %s, which are left out.", path, examples(lacking))
     scars = scars.dropna().astype(np.int64)
+    if short := find_column(table, SHORT_SEGMENTS):
+        scars[SHORT_SEGMENTS] = to_numbers(table, short).set_axis(samples).fillna(0).astype(np.int64)
     scars.attrs["source"] = str(path)
     return scars
 

@@ -30,6 +30,7 @@ _TERMS = {
     "loh": Term("LOH", "Long stretches that have lost one parent's copy."),
     "tai": Term("TAI", "Stretches with unequal copies from the two parents that reach the end of a chromosome."),
     "lst": Term("LST", "Changes of copy number between two long stretches."),
+    "short_segments": Term("Short segments", "Stretches of 1 to 10 Mb. Very many are noise, and inflate the scores."),
     "score": Term("Scar score", "LOH + TAI + LST. It is high where repair by homologous recombination has failed."),
     "file": Term("File", "The file that the records came from."),
     "read": Term("Read", "The records of the file that concern this sample."),

@@ -12,7 +12,7 @@ import pandas as pd
 from oncofactor.arrays import Flags, Integers
 from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger, noted
-from oncofactor.signatures.spellings import SCARS
+from oncofactor.signatures.spellings import SCARS, SHORT_SEGMENTS
 from oncofactor.signatures.structure.builds import BUILDS, N_AUTOSOMES, Autosomes, check_build, possible_builds
 from oncofactor.signatures.structure.rows import changes
 from oncofactor.signatures.structure.segments import UNKNOWN, Segments, check_segments
@@ -23,6 +23,7 @@ _LEAST_COVERED = 0.75
 _LOH_LENGTH = 15_000_000
 _TAI_NOISE = 1_000_000
 _LST_LENGTH, _LST_NOISE = 10_000_000, 3_000_000
+_SHORT = (1_000_000, 10_000_000)
 
 
 class _Runs(NamedTuple):
@@ -68,21 +69,22 @@ def score_scars(segments: pd.DataFrame, *, build: str | None = None) -> pd.DataF
 
     Returns
     -------
-    DataFrame of samples by loh, tai, lst and their sum, score. A tumour has no row if its segments cover only part of
-    the genome, or if its build is unknown and changes its scores.
+    DataFrame of samples by loh, tai, lst and their sum, score; and short_segments, the stretches of 1 to 10 Mb. A
+    tumour has no row if its segments cover only part of the genome, or if its build is unknown and changes its scores.
     """
     return tally_scars(check_segments(segments), build)
 
 
 def tally_scars(segments: Segments, build: str | None) -> pd.DataFrame:
-    """Samples by `SCARS`."""
+    """Samples by `SCARS` and `SHORT_SEGMENTS`."""
     samples, runs = segments.samples, _autosomal_runs(segments)
     whole = covers_genome(segments)
     possible = _builds(runs, samples, build) & whole[:, None]
-    scores = np.zeros((len(BUILDS), len(samples), 3), np.int64)
+    scores = np.zeros((len(BUILDS), len(samples), 4), np.int64)
     for number, autosomes in enumerate(BUILDS.values()):
         own = runs.take(possible[runs.track // N_AUTOSOMES, number]).merged()
-        for column, tracks in enumerate((_loh(own), _tai(own, autosomes), _lst(own, autosomes))):
+        short = own.track[(own.length > _SHORT[0]) & (own.length <= _SHORT[1])]
+        for column, tracks in enumerate((_loh(own), _tai(own, autosomes), _lst(own, autosomes), short)):
             scores[number, :, column] = np.bincount(tracks // N_AUTOSOMES, minlength=len(samples))
     unsure = possible.all(axis=1) & (scores[0] != scores[1]).any(axis=1)
     counted = np.bincount(segments.sample, minlength=len(samples)) > 0
@@ -97,7 +99,7 @@ def tally_scars(segments: Segments, build: str | None) -> pd.DataFrame:
         if declined.any():
             log.warning("No scar scores for %s: %s.", examples(samples[declined]), reason)
     chosen = scores[possible.argmax(axis=1), np.arange(len(samples))]
-    table = pd.DataFrame(np.column_stack([chosen, chosen.sum(axis=1)]), samples, list(SCARS))
+    table = pd.DataFrame(np.insert(chosen, 3, chosen[:, :3].sum(axis=1), axis=1), samples, [*SCARS, SHORT_SEGMENTS])
     return table[possible.any(axis=1) & ~unsure]
 
 

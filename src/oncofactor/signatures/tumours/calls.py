@@ -91,7 +91,7 @@ def _call(model: TumourModel, samples: Samples, fewest: int) -> tuple[Floats, pd
     }
     columns = {f"{status}_{name}": column for status, parts in grounds.items() for name, column in parts.items()}
     measures = {
-        "scar_score": samples.structure.tables["scars"][:, -1],
+        "scar_score": samples.structure.scar_scores,
         "n_rearrangements": samples.structure.tables["SV32"].sum(axis=1),
     }
     return exposures, pd.DataFrame(calls), pd.DataFrame(columns | {"reading": screening.readings} | measures)
@@ -153,7 +153,7 @@ def _grounds(status: str, case: Case, weighed: Weighed, verdict: Verdict) -> dic
         typical,
         samples.panels.indels.sum(axis=1),
         np.where(tallied, samples.panels.megabases, np.nan),
-        samples.structure.tables["scars"][:, -1],
+        samples.structure.scar_scores,
         samples.structure.tables["SV32"].sum(axis=1),
     )
     return {

@@ -10,6 +10,7 @@ from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
 from oncofactor.signatures.assay import ASSAYS, Assay, sample_assays
 from oncofactor.signatures.channels import ID83, SBS96, check_catalogue
+from oncofactor.signatures.spellings import SCARS, SHORT_SEGMENTS
 from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.panels import SHARE_PER_MEGABASE, Panels, tally_calls, tally_catalogues
 from oncofactor.signatures.tumours.structure import COLUMNS, Structure
@@ -91,10 +92,9 @@ def _checked(tables: Tables) -> dict[str, pd.DataFrame]:
     }
     if "scars" in tables:
         scars = tables["scars"].reindex(columns=list(COLUMNS["scars"])).apply(pd.to_numeric, errors="coerce")
+        scars = scars.fillna({SHORT_SEGMENTS: 0})
         if not (np.isfinite(scars) & (scars >= 0)).all(axis=None) or scars.index.has_duplicates:
-            raise InputError(
-                f"The scar scores need one row for each sample, with counts under {examples(scars.columns)}."
-            )
+            raise InputError(f"The scar scores need one row for each sample, with counts under {examples(SCARS)}.")
         checked["scars"] = scars
     return checked
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.arrays import Flags, Floats
-from oncofactor.signatures.spellings import CN48, SCARS, SV32
+from oncofactor.signatures.spellings import CN48, SCARS, SHORT_SEGMENTS, SV32
+from oncofactor.signatures.tumours.labels import SCARRED
 from oncofactor.solvers.supervised.fit import shares
 
-COLUMNS = {"scars": SCARS, "CN48": CN48, "SV32": SV32}
+COLUMNS = {"scars": (*SCARS, SHORT_SEGMENTS), "CN48": CN48, "SV32": SV32}
 PARTS = {"scars": "copy_number", "CN48": "copy_number", "SV32": "rearrangements"}
 # The weight of the evidence before this part, which tells much the same.
 EARLIER = "earlier"
@@ -29,10 +30,10 @@ _FEW_REARRANGEMENTS = 10
 _MOST_SMALL, _FEW_SMALL, _SMALL_SHARE, _SMALL_RATIO = 200, 12, 0.45, 3.2
 # Very many segments of 1 to 10 Mb come from noise or from other defects, and inflate the scars. A coarse caller finds
 # few in any tumour, so only those between these two numbers count.
-_SHORT, _MANY_SHORT = _POOLS["LOH:1Mb-10Mb"] | _POOLS["het:1Mb-10Mb"], (64, 225)
+_MANY_SHORT = (64, 225)
 
 STRUCTURE_TERMS = {
-    "scars": ("intercept", *SCARS, "short_segments", EARLIER),
+    "scars": ("intercept", *SCARS, SHORT_SEGMENTS, EARLIER),
     "CN48": ("intercept", *CN48, *_POOLS, EARLIER),
     "SV32": ("intercept", *_SV_KINDS, EARLIER),
 }
@@ -46,6 +47,15 @@ class Structure(NamedTuple):
     def take(self, rows: slice | np.ndarray) -> "Structure":
         """Some of the tumours."""
         return Structure({kind: table[rows] for kind, table in self.tables.items()})
+
+    @property
+    def scar_scores(self) -> Floats:
+        """(n,) the sums of the three scars."""
+        return self.tables["scars"][:, SCARS.index("score")]
+
+    def too_fragmented(self) -> Flags:
+        """(n,) the scarred tumours with so many short segments that noise cannot be told from a deficiency."""
+        return (self.scar_scores >= SCARRED) & (self.tables["scars"][:, -1] > _MANY_SHORT[1])
 
     def usable(self, targeted: Flags) -> dict[str, Flags]:
         """The tumours for which each kind is evidence. `targeted` marks the exomes and panels.
@@ -69,7 +79,7 @@ class Structure(NamedTuple):
     def telling(self) -> dict[str, Flags]:
         """The tumours for which each kind is enough for a call. A flat genome may be a sample with no tumour in it."""
         return {
-            "scars": self.tables["scars"].sum(axis=1) > 0,
+            "scars": self.scar_scores > 0,
             "CN48": self.tables["CN48"][:, _ALTERED].sum(axis=1) > 0,
             "SV32": self.tables["SV32"].sum(axis=1) >= _FEW_REARRANGEMENTS,
         }
@@ -84,8 +94,8 @@ class Structure(NamedTuple):
                 np.column_stack([100 * shares(table), *(table[:, pool].sum(axis=1) for pool in _POOLS.values())])
             )
         else:
-            short = np.clip(np.nansum(self.tables["CN48"][:, _SHORT], axis=1), *_MANY_SHORT)
-            terms = np.column_stack([np.sqrt(table), np.sqrt(short) - np.sqrt(_MANY_SHORT[0])])
+            short = np.clip(table[:, -1], *_MANY_SHORT)
+            terms = np.column_stack([np.sqrt(table[:, :-1]), np.sqrt(short) - np.sqrt(_MANY_SHORT[0])])
         return np.column_stack([np.ones(len(table)), terms, earlier])
 
 

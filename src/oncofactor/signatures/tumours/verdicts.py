@@ -132,6 +132,7 @@ def _add_structure(model: TumourModel, case: Case, weighed: Weighed, against: Ag
     }
     telling = _any((rows & usable[kind] for kind, rows in samples.structure.telling().items() if kind in usable), n)
     against = against._replace(either=lacking | against.either).lifted(telling)
+    against.proficient["the segments are too fragmented to rule it out"] = samples.structure.too_fragmented()
     besides = expit(weighed.log_odds() - weighed.parts["rearrangements"])
     against.deficient["only structural variants suggest it, and some may be inherited"] = besides < _RULED_OUT
     return against
