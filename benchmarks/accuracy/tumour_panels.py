@@ -51,11 +51,20 @@ def mixed_panels():
             }
 
 
+def added_fractions(source, n, rng):
+    """Damage is in few reads. An inherited variant is in half, but a third lie where the tumour has lost an allele."""
+    if source == "unrepaired":
+        return rng.uniform(0.03, 0.12, n)
+    if source == "SBS1":
+        return rng.uniform(0.05, 0.4, n)
+    return rng.normal(0.5, 0.03, n) + rng.choice([-1, 0, 1], n, p=[1 / 6, 2 / 3, 1 / 6]) * rng.uniform(0.05, 0.3, n)
+
+
 def spoilt_panels():
     """The tumours with immunohistochemistry, and measured spectra added. Neither had a part in the model."""
     tables, rng = read_mutations(MAF, regions=BED), np.random.default_rng(0)
     lost = read_samples()["mmr_ihc"].dropna().str.lower().str.startswith("def")
-    calls = tables["calls"][tables["calls"]["sample"].isin(lost.index)].astype(object)
+    calls = tables["calls"][tables["calls"]["sample"].isin(lost.index)].astype({"sample": str})
     names, spectra = calls["sample"].unique(), correct_signatures(contaminants(), "exome")
     for source, indels, numbers in (
         ("germline", 0.04, (0, 10, 30, 100, 700)),
@@ -77,15 +86,17 @@ def spoilt_panels():
                 "alt": changes.str.split(">").str[1],
                 "kind": np.where(changes.str.contains("-"), "deletion", "substitution"),
                 "gene": "",
+                "vaf": added_fractions(source, len(changes), rng),
             }
-            spoilt = pd.concat([calls[list(added)], pd.DataFrame(added)], ignore_index=True)
-            table = predict_tumours(tables | {"calls": spoilt}, assay="panel").predictions
-            yield {
-                "added": f"{number} {source}, {indels:.0%} indels",
-                "truly deficient": tally(table[lost[table.index]], "MMRd"),
-                "truly proficient": tally(table[~lost[table.index]], "MMRd"),
-                "flagged": f"{table['flags'].str.contains('germline|FFPE').mean():.0%}",
-            }
+            spoilt = pd.concat([calls[list(added)], pd.DataFrame(added)][: 1 + bool(number)], ignore_index=True)
+            for known, given in (("known", spoilt), ("unknown", spoilt.drop(columns="vaf"))):
+                table = predict_tumours(tables | {"calls": given}, assay="panel").predictions
+                yield {
+                    "added": f"{number} {source}, {indels:.0%} indels, allele fractions {known}",
+                    "truly deficient": tally(table[lost[table.index]], "MMRd"),
+                    "truly proficient": tally(table[~lost[table.index]], "MMRd"),
+                    "flagged": f"{table['flags'].str.contains('germline|FFPE').mean():.0%}",
+                }
     flagged = predict_tumours(tables, assay="panel").predictions["flags"].str.contains("germline|FFPE")
     yield {"added": f"nothing, in all {len(flagged):,}", "one": "", "other": "", "flagged": f"{flagged.mean():.1%}"}
 

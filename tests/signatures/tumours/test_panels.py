@@ -124,3 +124,10 @@ def test_a_hotspot_panel_gives_no_call_either_way(score):
 def test_the_wrong_regions_or_assay_are_refused(score, options, message):
     with pytest.raises(InputError, match=message):
         score(stable=STABLE, unstable=UNSTABLE, **options)
+
+
+@pytest.mark.parametrize(("fraction", "status"), [(0.25, "deficient"), (np.nan, "deficient"), (0.5, "no-call")])
+def test_a_doubtful_deficiency_must_not_rest_on_substitutions_that_may_be_inherited(fraction, status):
+    table = read_calls(maf(doubtful={"C>T": 12, "T>C": 5, "C>A": 2, "A>-": 2}, sure=UNSTABLE)).assign(vaf=fraction)
+    regions = pd.DataFrame({"chrom": ["1"], "start": 0, "end": 1_100_000, "panel": "A"})
+    assert calls({"calls": table, "regions": regions}, "panel")["status_MMRd"].tolist() == [status, "deficient"]

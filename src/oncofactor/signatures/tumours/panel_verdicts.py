@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from oncofactor.arrays import Floats
+from oncofactor.signatures.tumours.inputs import Samples
 from oncofactor.signatures.tumours.model import TumourModel
 from oncofactor.signatures.tumours.objections import NONE, OTHER_ASSAY, TOO_FEW, Against, Case
 from oncofactor.signatures.tumours.panels import (
@@ -23,6 +24,7 @@ from oncofactor.signatures.tumours.weighing import (
 
 # The chances that an artefact made a panel look deficient, from which that call is withheld and the flag is raised.
 _LIKELY_MIMIC, _CLEAR_MIMIC = 0.55, 0.9
+_SURE = 0.95
 _NEEDS_INDELS = "a panel's substitutions cannot tell it from artefacts; give its indels too"
 
 
@@ -38,6 +40,7 @@ def judge_panels(model: TumourModel, case: Case, weighed: Weighed, against: Agai
         at_face_value = np.zeros(len(tallied))
         at_face_value[tallied] = weigh_panels(model.panel_weights, samples.panels.take(tallied), weighed, tallied)
         _object_to_tallies(case, expit(weighed.log_odds()), at_face_value, against)
+        _object_to_fractions(model, case.samples, weighed, against)
         if model.panel_mimics is not None:
             _object_to_mimics(model.panel_mimics, case, weighed, against)
     return against
@@ -57,6 +60,16 @@ def _object_to_tallies(case: Case, p: Floats, at_face_value: Floats, against: Ag
     against.proficient["many substitutions but no indel, so indels may not have been called"] = uncalled
     by_chance = (density >= ULTRAMUTATED) & (indels < 0.03 * substitutions)
     against.deficient["so many substitutions, as from POLE, bring a few indels anyway"] = by_chance
+
+
+def _object_to_fractions(model: TumourModel, samples: Samples, weighed: Weighed, against: Against) -> None:
+    """Withhold a deficiency that is not sure, and goes away without the substitutions of suspect allele fraction."""
+    assert model.panel_weights is not None
+    rows = (samples.panels.megabases > 0) & (expit(weighed.log_odds()) < _SURE)
+    rest, second = samples.panels._replace(kinds=samples.panels.kinds - samples.suspect), Weighed("MMRd", len(rows))
+    weigh_panels(model.panel_weights, rest.take(rows), second, rows)
+    words = "it rests on substitutions with the allele fractions of inherited variants or formalin damage"
+    against.deficient[words] = rows & (expit(second.log_odds()) < model.rules["MMRd"].proficient)
 
 
 def _object_to_mimics(mimics: pd.DataFrame, case: Case, weighed: Weighed, against: Against) -> None:

@@ -32,6 +32,8 @@ SMALLEST_PANEL = 0.25
 CLEARED = 0.2
 # Substitutions in a megabase.
 HYPERMUTATED, ULTRAMUTATED = 20, 80
+# Allele fractions.
+_MOST_DAMAGED, _LEAST_INHERITED = 0.1, 0.42
 
 
 class Panels(NamedTuple):
@@ -72,6 +74,13 @@ def tally_calls(calls: pd.DataFrame) -> pd.DataFrame:
     follows = (np.diff(singles).T == [1, 0, 0]).all(axis=1)
     totals[:, -1] += np.bincount(singles[-1, 1:][follows], minlength=size)
     return pd.DataFrame(totals, samples.categories, list(KINDS))
+
+
+def suspect_calls(calls: pd.DataFrame) -> Flags:
+    """The substitutions with the allele fraction of an inherited variant, and the C>T with that of formalin damage."""
+    fractions, ref, alt = calls.get("vaf", np.nan), calls["ref"], calls["alt"]
+    damaged = (((ref == "C") & (alt == "T")) | ((ref == "G") & (alt == "A"))) & (fractions < _MOST_DAMAGED)
+    return np.asarray(damaged | ((calls["kind"] == "substitution") & (fractions >= _LEAST_INHERITED)))
 
 
 def _kinds_of(ref: str, alt: str) -> list[int]:
