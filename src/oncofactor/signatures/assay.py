@@ -110,10 +110,15 @@ def correct_signatures(signatures: pd.DataFrame, assay: str, *, source: str = "g
     return pd.DataFrame(after, signatures.index, signatures.columns)
 
 
-def check_assay(assay: object, known: Sequence[str] = ASSAYS) -> str:
-    """One of the `known` assays. A genome may also be written WGS, an exome WES or WXS, and a panel targeted."""
+def assay_name(assay: object) -> str:
+    """In the usual spelling. A genome may also be written WGS, an exome WES or WXS, and a panel targeted."""
     word = str(assay).strip().lower()
-    if (name := _SYNONYMS.get(word, word)) not in known:
+    return _SYNONYMS.get(word, word)
+
+
+def check_assay(assay: object, known: Sequence[str] = ASSAYS) -> str:
+    """The `assay_name`, which must be one of the `known`."""
+    if (name := assay_name(assay)) not in known:
         raise InputError(f"The assay {assay!r} is not known here. Write {' or '.join(known)}.")
     return name
 

@@ -116,3 +116,18 @@ def test_whole_genes_are_refused_as_the_regions_of_coding_mutations():
     assert len(flags(table.assign(coding=True))) == 30
     with pytest.raises(InputError, match="15 Mb of the regions are too long"):
         flags(table.assign(coding=True), regions=genes)
+
+
+def test_the_regions_of_a_panel_take_nothing_from_the_exomes_beside_it(genie):
+    mutations = pd.read_csv(genie / "calls.maf", sep="\t")
+    names = pd.Index(mutations[SAMPLE].unique(), name="sample")
+    assays = pd.Series(np.where(names.str[6] == "A", "WXS", "panel"), names, name="assay")
+    assays.to_csv(genie / "assays.csv")
+    bed = genie / "B-40_GRCh37.bed"
+    words = ["signatures", "predict", genie / "calls.maf", "--assays", genie / "assays.csv", "--regions", bed]
+    assert run([*map(str, words), "--no-report", "--quiet", "-o", str(genie / "out")]) == 0
+    found = pd.read_csv(genie / "out/predictions.tsv", sep="\t", index_col=0)
+    kept = found["n_mutations"] / count_variants(genie / "calls.maf").sbs96.sum(axis=1)
+    assert (kept[assays == "WXS"] == 1).all() and kept[assays == "panel"].mean() < 0.3
+    in_python = predict_tumours(read_mutations(genie / "calls.maf", regions=bed, panels=assays), assay=assays)
+    assert in_python.predictions["reason"].equals(found["reason"])

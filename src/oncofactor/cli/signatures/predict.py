@@ -61,6 +61,8 @@ def command(
     used = set() if sequenced is None else {sequenced} if isinstance(sequenced, str) else set(sequenced)
     if "panel" in used:
         require_regions(bool(variants["regions"]))
+        if len(used) > 1 and variants["panels"] is None:  # The regions are for the panels alone.
+            variants["panels"] = sequenced
     job.add_inputs(*(files := list_inputs(inputs, variants["samples"])))
     needs_calls = not used.isdisjoint(["exome", "panel"]) and not isinstance(loaded, SignatureModel)
     counts = read_mutations(files, with_calls=None if needs_calls else False, **variants)

@@ -64,7 +64,7 @@ def read_panel_sheet(sheet: PanelSheet) -> pd.DataFrame:
     if isinstance(sheet, Mapping | pd.Series):
         return pd.DataFrame({"panel": sheet}).rename(str)
     table = sheet if isinstance(sheet, pd.DataFrame) else read_table(sheet)
-    return table.rename(columns={require_column(table, *_PANEL_COLUMNS, "mutations"): "panel"})
+    return table.rename(columns={require_column(table, *_PANEL_COLUMNS, "mutations", "assay"): "panel"})
 
 
 def _read_file(path: PathLike) -> dict[str, Regions]:

@@ -33,6 +33,7 @@ _REJECTED_SHARE = 0.005
 _LOWEST_PROBABILITY = 1 / 3
 _USUAL_SHARE = 0.9
 _MARGIN = 1.5
+_TAILS = np.array([1, 1.5])  # In classes that vary, the shift has a longer tail than the surplus: it sums fewer terms.
 
 
 class _HeldOut(NamedTuple):
@@ -120,4 +121,4 @@ def _calibrate(classifier: CountClassifier, held: list[_HeldOut], n_real: int) -
         for _, parts, found in held
     ]
     usual = np.quantile(np.concatenate([np.split(each, 3)[1] for each in needs]), _USUAL_SHARE, axis=0).clip(0)
-    return replace(adjusted(best.x), min_cosine=limit, usual_misfit=usual)
+    return replace(adjusted(best.x), min_cosine=limit, usual_misfit=_TAILS * usual)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from oncofactor.arrays import Flags, Integers
 from oncofactor.errors import InputError, counted, examples, option
+from oncofactor.signatures.assay import ASSAYS, assay_name
 from oncofactor.signatures.variants.records import SEX_CHROMOSOMES
 from oncofactor.tables.columns import text_column
 from oncofactor.tables.samples import find_rows
@@ -15,25 +16,27 @@ from oncofactor.tables.samples import find_rows
 Regions = Mapping[str, tuple[Integers, Integers]]
 """By `contig_key`, the starts and ends of sorted intervals that do not touch, counted as in a BED file."""
 
+WHOLE = ""
+
 _OTHER_NAME = SEX_CHROMOSOMES | {name: number for number, name in SEX_CHROMOSOMES.items()}
 
 
 class Targets(NamedTuple):
-    """The regions of each panel by name and, by sample, the name of its panel. With None there is one for all."""
+    """The regions of each panel by name, and each sample's panel: `WHOLE` for none. With None there is one for all."""
 
     designs: Mapping[str, Regions]
     panels: "pd.Series[str] | None" = None
 
     def numbers(self, samples: Collection[str]) -> Integers:
-        """The position among the designs of each sample's panel."""
+        """The position among the designs of each sample's panel, or -1."""
         if self.panels is None:
             return np.zeros(len(samples), np.int64)
         return pd.Index(list(self.designs)).get_indexer(pd.Index(panels_of(samples, self.panels))).astype(np.int64)
 
     def covers(self, contig: str, positions: Integers, numbers: Integers) -> Flags:
         """As `covers`, with each position in the design of its number."""
-        designs, inside = list(self.designs.values()), np.zeros(len(positions), np.bool_)
-        for number in np.flatnonzero(np.bincount(numbers)):
+        designs, inside = list(self.designs.values()), numbers < 0
+        for number in np.flatnonzero(np.bincount(numbers + 1)[1:]):
             rows = numbers == number
             inside[rows] = covers(designs[number], contig, positions[rows])
         return inside
@@ -53,13 +56,16 @@ def match_panels(samples: Iterable[str], sheet: pd.DataFrame, designs: Collectio
     """The design of each sample that has a ``panel`` in the sheet.
 
     A panel is the design of its name, or the one whose name goes on after an underscore, as a file's often does.
+    A genome or exome needs none, so with one design a table of assays will do.
     """
     rows, _, _ = find_rows(sheet, pd.Index(sorted(samples), name="sample"), "the table of panels", ["panel"])
     given = text_column(rows, "panel")
     given, names = given[given != ""], {}
     for panel in given.unique():
         alike = [name for name in designs if f"{name}_".casefold().startswith(f"{panel}_".casefold())]
-        alike = [name for name in alike if len(name) == len(panel)] or alike
+        if assay_name(panel) == "panel" and len(designs) == 1:
+            alike = list(designs)
+        alike = [name for name in alike if len(name) == len(panel)] or alike or [WHOLE] * (assay_name(panel) in ASSAYS)
         if len(alike) != 1:
             raise InputError(
                 f"{given.index[given == panel][0]} was read on the panel {panel!r}, but the regions are those of "
