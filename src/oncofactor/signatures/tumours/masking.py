@@ -25,8 +25,10 @@ def unmasked_probabilities(model: TumourModel, tumours: Tumours, exposures: Floa
     rows = rows & (share > _DOMINANT) & ((1 - share) * tumours.counts.sum(axis=1) >= _FEWEST_LEFT)
     some = tumours.take(rows)
     found: dict[str, Floats] = {status: np.zeros(len(rows)) for status in STATUSES}
-    left, whole = (reconstruct(some.exome, signatures, exposures[rows] * kept) for kept in (~peaked, True))
-    weighed, _ = weigh_catalogues(model, some._replace(counts=some.counts * left / whole), np.full(len(left), WHOLE))
+    rest = exposures[rows] * ~peaked  # They are also the best fit to the counts that are left.
+    left, whole = (reconstruct(some.exome, signatures, each) for each in (rest, exposures[rows]))
+    some = some._replace(counts=some.counts * left / whole)
+    weighed, _ = weigh_catalogues(model, some, np.full(len(rest), WHOLE), rest)
     for status in STATUSES:
         found[status][rows] = expit(weighed[status].log_odds())
     return found
