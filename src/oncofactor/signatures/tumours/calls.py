@@ -23,17 +23,8 @@ from oncofactor.signatures.tumours.model import STATUSES, TumourModel
 from oncofactor.signatures.tumours.objections import Case, Verdict
 from oncofactor.signatures.tumours.panels import c_to_t_flags, looks_like_pole_panel
 from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT, Facts, give_reasons
-from oncofactor.signatures.tumours.verdicts import (
-    judge_mismatch_repair,
-    judge_recombination,
-    surely_thinned,
-)
-from oncofactor.signatures.tumours.weighing import (
-    SMALL_PARTS,
-    Weighed,
-    share_of,
-    weigh_catalogues,
-)
+from oncofactor.signatures.tumours.verdicts import judge_mismatch_repair, judge_recombination, surely_thinned
+from oncofactor.signatures.tumours.weighing import SMALL_PARTS, Weighed, share_of, weigh_catalogues
 
 _ROWS_PER_CHUNK = 2048
 

@@ -7,16 +7,12 @@ from scipy.special import expit
 
 from oncofactor.arrays import Flags, Floats
 from oncofactor.signatures.supervised.labelled import NO_CALL
-from oncofactor.signatures.tumours.artefacts import (
-    Screening,
-)
+from oncofactor.signatures.tumours.artefacts import Screening
 from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.inputs import Samples
 from oncofactor.signatures.tumours.model import Rule
 from oncofactor.signatures.tumours.reasons import DEFICIENT, PROFICIENT
-from oncofactor.signatures.tumours.weighing import (
-    Weighed,
-)
+from oncofactor.signatures.tumours.weighing import Weighed
 
 TOO_FEW, NONE = "too few mutations", "no mutations"
 OTHER_ASSAY = "the mutations do not suit the assay or regions given"

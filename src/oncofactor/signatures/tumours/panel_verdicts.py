@@ -17,10 +17,7 @@ from oncofactor.signatures.tumours.panels import (
     ULTRAMUTATED,
     mimic_terms,
 )
-from oncofactor.signatures.tumours.weighing import (
-    Weighed,
-    weigh_panels,
-)
+from oncofactor.signatures.tumours.weighing import Weighed, weigh_panels
 
 # The chances that an artefact made a panel look deficient, from which that call is withheld and the flag is raised.
 _LIKELY_MIMIC, _CLEAR_MIMIC = 0.55, 0.9
@@ -33,7 +30,7 @@ def judge_panels(model: TumourModel, case: Case, weighed: Weighed, against: Agai
     samples, tallied = case.samples, case.samples.panels.megabases > 0
     against, untallied = against.lifted(tallied), (samples.assays == "panel") & ~tallied
     density = samples.tumours.counts.sum(axis=1) * SHARE_PER_MEGABASE / samples.tumours.coverage
-    against.deficient[_NEEDS_INDELS] = untallied
+    against.deficient[_NEEDS_INDELS] = (samples.assays == "panel") & ~samples.panels.indels.any(axis=1)
     against.proficient[_NEEDS_INDELS] = untallied & (density >= HYPERMUTATED)
     if tallied.any():
         assert model.panel_weights is not None

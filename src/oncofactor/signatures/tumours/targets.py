@@ -12,7 +12,7 @@ from scipy.special import bdtr
 from oncofactor.arrays import Flags, Integers
 from oncofactor.errors import InputError, examples, option
 from oncofactor.notes import logger
-from oncofactor.signatures.variants.regions import WHOLE, panels_of
+from oncofactor.signatures.variants.regions import UNCUT, panels_of
 
 log = logger(__name__)
 
@@ -40,7 +40,7 @@ def find_panels(tables: Tables, names: pd.Index) -> pd.DataFrame:
     regions = tables["regions"]
     sizes = (regions["end"] - regions["start"]).groupby(regions["panel"]).sum() / 1e6
     if "panels" in tables:
-        panels = panels_of(names, tables["panels"]["panel"].replace(WHOLE, None))
+        panels = panels_of(names, tables["panels"]["panel"].replace(UNCUT, None))
     else:
         _refuse_several_centres(names)
         panels = pd.Series(sizes.index[0], names)

@@ -6,12 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from oncofactor.arrays import Flags, Floats
-from oncofactor.signatures.tumours.artefacts import (
-    INDELS_ALONE,
-    READINGS,
-    WHOLE,
-    WITHOUT_C_TO_T,
-)
+from oncofactor.signatures.tumours.artefacts import INDELS_ALONE, READINGS, WHOLE, WITHOUT_C_TO_T
 from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels, pole_leads
 from oncofactor.signatures.tumours.model import Rule, TumourModel
 from oncofactor.signatures.tumours.objections import (
@@ -25,11 +20,7 @@ from oncofactor.signatures.tumours.objections import (
     decide,
 )
 from oncofactor.signatures.tumours.panel_verdicts import judge_panels
-from oncofactor.signatures.tumours.weighing import (
-    Weighed,
-    weigh_catalogues,
-    weigh_structure,
-)
+from oncofactor.signatures.tumours.weighing import Weighed, weigh_catalogues, weigh_structure
 
 MIN_COSINE = 0.85
 

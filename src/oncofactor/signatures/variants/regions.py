@@ -16,13 +16,13 @@ from oncofactor.tables.samples import find_rows
 Regions = Mapping[str, tuple[Integers, Integers]]
 """By `contig_key`, the starts and ends of sorted intervals that do not touch, counted as in a BED file."""
 
-WHOLE = ""
+UNCUT = ""
 
 _OTHER_NAME = SEX_CHROMOSOMES | {name: number for number, name in SEX_CHROMOSOMES.items()}
 
 
 class Targets(NamedTuple):
-    """The regions of each panel by name, and each sample's panel: `WHOLE` for none. With None there is one for all."""
+    """The regions of each panel by name, and each sample's panel: `UNCUT` for none. With None there is one for all."""
 
     designs: Mapping[str, Regions]
     panels: "pd.Series[str] | None" = None
@@ -65,7 +65,7 @@ def match_panels(samples: Iterable[str], sheet: pd.DataFrame, designs: Collectio
         alike = [name for name in designs if f"{name}_".casefold().startswith(f"{panel}_".casefold())]
         if assay_name(panel) == "panel" and len(designs) == 1:
             alike = list(designs)
-        alike = [name for name in alike if len(name) == len(panel)] or alike or [WHOLE] * (assay_name(panel) in ASSAYS)
+        alike = [name for name in alike if len(name) == len(panel)] or alike or [UNCUT] * (assay_name(panel) in ASSAYS)
         if len(alike) != 1:
             raise InputError(
                 f"{given.index[given == panel][0]} was read on the panel {panel!r}, but the regions are those of "
