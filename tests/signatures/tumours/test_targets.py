@@ -131,3 +131,14 @@ def test_the_regions_of_a_panel_take_nothing_from_the_exomes_beside_it(genie):
     assert (kept[assays == "WXS"] == 1).all() and kept[assays == "panel"].mean() < 0.3
     in_python = predict_tumours(read_mutations(genie / "calls.maf", regions=bed, panels=assays), assay=assays)
     assert in_python.predictions["reason"].equals(found["reason"])
+
+
+def test_cbioportals_matrix_names_the_panels_as_genies_table_does(genie):
+    table = pd.read_csv(genie / "clinical.txt", sep="\t", comment="#")
+    matrix = pd.DataFrame({"SAMPLE_ID": table["SAMPLE_ID"], "mutations": table["SEQ_ASSAY_ID"], "cna": "NA"})
+    matrix.to_csv(genie / "matrix.txt", sep="\t", index=False)
+    one, other = (
+        read_mutations(genie / "calls.maf", regions=genie / "genomic_information.txt", panels=genie / name)["panels"]
+        for name in ("matrix.txt", "clinical.txt")
+    )
+    assert one.equals(other) and set(one["panel"]) == {"A-400", "B-40"}
