@@ -85,10 +85,10 @@ def count_variants(
     reading = chosen.reading(for_counts=True)
     if isinstance(variants, pd.DataFrame):
         files = [read_frame(variants, reading)]
-        return count_changes(files, chosen.references[0], chosen.targets(files), per_mutation=per_mutation)
+        return count_changes(files, chosen.references.genome, chosen.targets(files), per_mutation=per_mutation)
     paths, listed = chosen.find(variants)
     files, structural = chosen.read(paths, listed, reading)
-    counts = count_changes(files, chosen.references[0], chosen.targets(files), per_mutation=per_mutation)
+    counts = count_changes(files, chosen.references.genome, chosen.targets(files), per_mutation=per_mutation)
     return counts.with_structure(chosen.count_structure(structural, listed, counts.sbs96.index))
 
 
@@ -161,7 +161,7 @@ def read_mutations(
         tables["calls"] = list_calls(files, targets)
     if classifiable := [file for file in files if file.changes]:
         tables |= {"calls": list_sites(classifiable)} if for_sites else {}
-        counts = count_changes(classifiable, chosen.references[0], targets, per_mutation=per_mutation)
+        counts = count_changes(classifiable, chosen.references.genome, targets, per_mutation=per_mutation)
         _add_counts(parts, counts)
         tables |= {} if counts.mutations is None else {"mutations": counts.mutations}
     known = {name for file in files for name in file.final(file.samples)}

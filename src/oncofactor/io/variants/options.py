@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -26,6 +27,14 @@ from oncofactor.signatures.variants.selection import Criteria
 log = logger(__name__)
 
 
+class References(NamedTuple):
+    """The genome, the regions of each panel, and the table of each sample's panel."""
+
+    genome: Genome | None
+    designs: dict[str, Regions]
+    sheet: pd.DataFrame | None
+
+
 @dataclass(frozen=True)
 class VariantOptions:
     """See `count_variants`."""
@@ -43,8 +52,7 @@ class VariantOptions:
     panels: "PanelSheet | None" = None
 
     @cached_property
-    def references(self) -> tuple[Genome | None, dict[str, Regions], pd.DataFrame | None]:
-        """The genome, the regions of each panel, and the table of each sample's panel."""
+    def references(self) -> References:
         genome = None if self.genome is None else open_genome(Path(self.genome))
         designs = read_designs(self.regions or ())
         if self.panels is None and len(designs) > 1:
@@ -54,7 +62,7 @@ class VariantOptions:
             )
         if self.panels is not None and not designs:
             raise InputError(f"{option('--panels')} needs the panels' targets. Give them with {option('--regions')}.")
-        return genome, designs, None if self.panels is None else read_panel_sheet(self.panels)
+        return References(genome, designs, None if self.panels is None else read_panel_sheet(self.panels))
 
     def targets(self, files: Sequence[VariantFile], others: Collection[str] = ()) -> Targets | None:
         """The regions of the samples in the files, and of some `others`."""
@@ -67,7 +75,9 @@ class VariantOptions:
         keep = [self.keep_filtered] if isinstance(self.keep_filtered, str) else self.keep_filtered
         selection = Criteria(keep if isinstance(keep, Collection) else bool(keep), self.min_vaf, self.min_depth)
         normals = [self.normals] if isinstance(self.normals, str) else self.normals
-        return Reading(selection, self.sample_column, normals, self.references[0] is not None, for_counts, for_calls)
+        return Reading(
+            selection, self.sample_column, normals, self.references.genome is not None, for_counts, for_calls
+        )
 
     def find(self, paths: Paths) -> tuple[list[Path], dict[Path, str]]:
         """The files, and the samples that the sheet gives to them.

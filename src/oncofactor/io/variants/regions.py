@@ -79,8 +79,10 @@ def _read_file(path: PathLike) -> dict[str, Regions]:
     more = {role: _column(rows, place) for role, place in find_places(header, _ROLES).items()}
     table = pd.DataFrame({"contig": Labels.encode(contigs).each(contig_key, object), "start": start, "end": end})
     table["panel"] = more["panel"].to_pandas() if "panel" in more else _SUFFIXES.sub("", Path(path).name)
-    for role in more.keys() & _UNREPORTED.keys() if "panel" in more or "included" in more else ():
-        table.loc[np.asarray(pc.match_substring_regex(more[role], _UNREPORTED[role], ignore_case=True)), "panel"] = None
+    if "panel" in more or "included" in more:
+        for role in more.keys() & _UNREPORTED.keys():
+            unreported = pc.match_substring_regex(more[role], _UNREPORTED[role], ignore_case=True)
+            table.loc[np.asarray(unreported), "panel"] = None
     designs: dict[str, dict[str, tuple[np.ndarray, np.ndarray]]] = {}
     for (panel, contig), some in table.groupby(["panel", "contig"]).indices.items():
         designs.setdefault(panel, {})[contig] = merge_intervals(start[some], end[some])

@@ -93,8 +93,9 @@ def _screen(model: TumourModel, samples: Samples) -> Screening:
     if INDELS_ALONE in model.readings:
         readings[samples.indels_alone()] = INDELS_ALONE
     flags["assay"] = samples.off_target | (flags["assay"] & (samples.assays != "panel"))
+    by_kind = ~can_be_screened(samples.tumours)
     for flag, rows in c_to_t_flags(samples.panels, samples.tumours.counts).items():
-        flags[flag] |= rows & ~can_be_screened(samples.tumours)
+        flags[flag] |= rows & by_kind
     flags["POLE"] |= ~samples.tumours.counts.any(axis=1) & looks_like_pole_panel(samples.panels)
     return Screening(readings, flags, may_be_exomes)
 
@@ -135,7 +136,7 @@ def _cleared_as_exomes(model: TumourModel, case: Case) -> dict[str, Flags]:
 def _grounds(status: str, case: Case, weighed: Weighed, verdict: Verdict) -> dict[str, np.ndarray]:
     """The status's columns of evidence.tsv."""
     samples, readings = case.samples, case.screening.readings
-    tallied = (samples.panels.megabases > 0) & (status == "MMRd")
+    tallied = samples.panels.tallied & (status == "MMRd")
     typical = count_indels(samples.tumours.indels, PATHWAYS[status].indels)
     facts = Facts(
         np.array([READINGS[name].words for name in np.where(np.isnan(weighed.figures["share"]), WHOLE, readings)], "O"),

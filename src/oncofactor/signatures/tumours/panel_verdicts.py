@@ -27,7 +27,7 @@ _NEEDS_INDELS = "a panel's substitutions cannot tell it from artefacts; give its
 
 def judge_panels(model: TumourModel, case: Case, weighed: Weighed, against: Against) -> Against:
     """The objections with those to panels. Where their indels are known, `weighed` gets the panel's own evidence."""
-    samples, tallied = case.samples, case.samples.panels.megabases > 0
+    samples, tallied = case.samples, case.samples.panels.tallied
     against, untallied = against.lifted(tallied), (samples.assays == "panel") & ~tallied
     density = samples.tumours.counts.sum(axis=1) * SHARE_PER_MEGABASE / samples.tumours.coverage
     against.deficient[_NEEDS_INDELS] = (samples.assays == "panel") & ~samples.panels.indels.any(axis=1)
@@ -45,7 +45,7 @@ def judge_panels(model: TumourModel, case: Case, weighed: Weighed, against: Agai
 
 def _object_to_tallies(case: Case, p: Floats, at_face_value: Floats, against: Against) -> None:
     panels = case.samples.panels
-    tallied, substitutions, indels = panels.megabases > 0, panels.substitutions.sum(axis=1), panels.indels.sum(axis=1)
+    tallied, substitutions, indels = panels.tallied, panels.substitutions.sum(axis=1), panels.indels.sum(axis=1)
     density = substitutions / panels.megabases
     against.either[OTHER_ASSAY] |= tallied & case.samples.off_target
     against.either[NONE] |= tallied & (substitutions + indels == 0)
@@ -62,21 +62,22 @@ def _object_to_tallies(case: Case, p: Floats, at_face_value: Floats, against: Ag
 def _object_to_fractions(model: TumourModel, samples: Samples, weighed: Weighed, against: Against) -> None:
     """Withhold a deficiency that is not sure, and goes away without the substitutions of suspect allele fraction."""
     assert model.panel_weights is not None
-    rows = (samples.panels.megabases > 0) & (expit(weighed.log_odds()) < _SURE)
+    rule, p = model.rules["MMRd"], expit(weighed.log_odds())
+    rows = samples.panels.tallied & (p >= rule.deficient) & (p < _SURE)
     rest, second = samples.panels._replace(kinds=samples.panels.kinds - samples.suspect), Weighed("MMRd", len(rows))
     weigh_panels(model.panel_weights, rest.take(rows), second, rows)
     words = "it rests on substitutions with the allele fractions of inherited variants or formalin damage"
-    against.deficient[words] = rows & (expit(second.log_odds()) < model.rules["MMRd"].proficient)
+    against.deficient[words] = rows & (expit(second.log_odds()) < rule.proficient)
 
 
 def _object_to_mimics(mimics: pd.DataFrame, case: Case, weighed: Weighed, against: Against) -> None:
     """Withhold deficiency where an artefact explains a panel as well. If it clearly does, raise its flag."""
     panels = case.samples.panels
-    rows = (panels.megabases > 0) & (expit(weighed.log_odds()) >= CLEARED)
+    rows = panels.tallied & (expit(weighed.log_odds()) >= CLEARED)
     chances = np.zeros((len(rows), mimics.shape[1]))
     chances[rows] = expit(np.einsum("nt,ta->na", mimic_terms(panels.take(rows)), mimics.to_numpy()))
     chances *= chances == chances.max(axis=1, keepdims=True)
-    many = panels.substitutions.sum(axis=1) >= HYPERMUTATED * np.maximum(panels.megabases, 1)
+    many = panels.reach(HYPERMUTATED)
     for flag, chance in zip(mimics.columns, chances.T, strict=True):
         clear = many & (chance >= _CLEAR_MIMIC)
         against.either[f"{MIMICS[flag]} can mimic or hide it"] = clear

@@ -55,6 +55,15 @@ class Panels(NamedTuple):
         """(n, 3): `INDEL_KINDS`."""
         return self.kinds[:, len(SUBSTITUTIONS) : -1]
 
+    @property
+    def tallied(self) -> Flags:
+        """(n,) the tumours that are panels with known indels."""
+        return self.megabases > 0
+
+    def reach(self, density: float) -> Flags:
+        """(n,) the panels with so many substitutions in a megabase. A smaller panel counts as a whole one."""
+        return np.asarray(self.substitutions.sum(axis=1) >= density * np.maximum(self.megabases, 1))
+
     def take(self, rows: slice | np.ndarray) -> "Panels":
         """Some of the tumours."""
         return Panels(self.kinds[rows], self.megabases[rows])
@@ -127,7 +136,7 @@ def c_to_t_flags(panels: Panels, counts: Floats) -> dict[str, Flags]:
     Temozolomide makes nearly all before C or T. Without contexts in the (n, 96) `counts`, it may be either.
     """
     totals = panels.substitutions.sum(axis=1)
-    many = totals >= HYPERMUTATED * np.maximum(panels.megabases, 1)
+    many = panels.reach(HYPERMUTATED)
     many &= (panels.kinds[:, KINDS.index("C>T")] >= 0.9 * totals) & (panels.kinds[:, -1] < 0.02 * totals)
     typical, every = (counts @ substitution_channels(pattern) for pattern in ("..C>T.[CT]", "..C>T.."))
     return {"temozolomide": many & (typical >= 0.7 * every), "FFPE": many & (typical <= 0.7 * every)}
@@ -136,5 +145,4 @@ def c_to_t_flags(panels: Panels, counts: Floats) -> dict[str, Flags]:
 def looks_like_pole_panel(panels: Panels) -> Flags:
     """(n,) ultramutated, with the C>A and T>G of a failed proofreader, and without the C>G of tobacco or APOBEC."""
     share = dict(zip(SUBSTITUTIONS, shares(panels.substitutions).T, strict=True))
-    many = panels.substitutions.sum(axis=1) >= ULTRAMUTATED * np.maximum(panels.megabases, 1)
-    return many & (share["C>A"] >= 0.15) & (share["T>G"] >= 0.04) & (share["C>G"] < 0.03)
+    return panels.reach(ULTRAMUTATED) & (share["C>A"] >= 0.15) & (share["T>G"] >= 0.04) & (share["C>G"] < 0.03)

@@ -44,10 +44,10 @@ def find_panels(tables: Tables, names: pd.Index) -> pd.DataFrame:
     else:
         _refuse_several_centres(names)
         panels = pd.Series(sizes.index[0], names)
-    for panel, size in sizes[sizes.index.isin(panels) & ~sizes.between(0, _LARGEST_PANEL, "right")].items():
+    if len(odd := sizes[sizes.index.isin(panels) & ~sizes.between(0, _LARGEST_PANEL, "right")]):
         raise InputError(
-            f"The regions of {panel} cover {size:,.0f} Mb, which is no gene panel. Give the panel's targets and not "
-            f"whole genes, or use {option('--assay exome')}."
+            f"The regions of {odd.index[0]} cover {odd.iloc[0]:,.0f} Mb, which is no gene panel. Give the panel's "
+            f"targets and not whole genes, or use {option('--assay exome')}."
         )
     return pd.DataFrame({"panel": panels, "megabases": panels.map(sizes)})
 

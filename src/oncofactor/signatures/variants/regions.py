@@ -53,26 +53,30 @@ class Targets(NamedTuple):
 
 
 def match_panels(samples: Iterable[str], sheet: pd.DataFrame, designs: Collection[str]) -> "pd.Series[str]":
-    """The design of each sample that has a ``panel`` in the sheet.
-
-    A panel is the design of its name, or the one whose name goes on after an underscore, as a file's often does.
-    A genome or exome needs none, so with one design a table of assays will do.
-    """
+    """The design of each sample that has a ``panel`` in the sheet."""
     rows, _, _ = find_rows(sheet, pd.Index(sorted(samples), name="sample"), "the table of panels", ["panel"])
     given = text_column(rows, "panel")
     given, names = given[given != ""], {}
     for panel in given.unique():
-        alike = [name for name in designs if f"{name}_".casefold().startswith(f"{panel}_".casefold())]
-        if assay_name(panel) == "panel" and len(designs) == 1:
-            alike = list(designs)
-        alike = [name for name in alike if len(name) == len(panel)] or alike or [UNCUT] * (assay_name(panel) in ASSAYS)
-        if len(alike) != 1:
+        if len(alike := _designs_called(panel, designs)) != 1:
             raise InputError(
                 f"{given.index[given == panel][0]} was read on the panel {panel!r}, but the regions are those of "
                 f"{examples(list(designs))}. Give its targets in one file of that name, or leave its samples out."
             )
         names[panel] = alike[0]
     return given.map(names)
+
+
+def _designs_called(panel: str, designs: Collection[str]) -> list[str]:
+    """Those of that name, or else those whose name goes on after an underscore, as a file's often does.
+
+    A genome or exome needs none, so with one design a table of assays will do.
+    """
+    if assay_name(panel) == "panel" and len(designs) == 1:
+        return list(designs)
+    same = [name for name in designs if name.casefold() == panel.casefold()]
+    longer = [name for name in designs if name.casefold().startswith(f"{panel.casefold()}_")]
+    return same or longer or [UNCUT] * (assay_name(panel) in ASSAYS)
 
 
 def panels_of(samples: Collection[str], panels: "pd.Series[str]") -> "pd.Series[str]":
