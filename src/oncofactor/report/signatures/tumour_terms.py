@@ -11,6 +11,7 @@ FLAG_ADVICE = {
     "temozolomide": "the drug's hypermutation, which mostly follows a loss of mismatch repair",
     "germline": "inherited variants seem to be among the mutations, as when there is no matched normal",
     "oxidation": "C>A as in damaged DNA or with MUTYH loss, so the calls leave C>A out",
+    "indels": "more indels than the substitutions allow, as from a noisy caller, so they are not used",
     "assay": "the mutations do not suit the assay or the regions that were given",
 }
 

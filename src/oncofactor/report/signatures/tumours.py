@@ -148,7 +148,7 @@ def _add_signatures(page: Page, result: TumourPrediction) -> None:
     groups = np.where((meanings["process"] == BACKGROUND) | (stems == "CpG"), stems, meanings["process"])
     summed = result.exposures[some].T.groupby(groups, sort=False).sum().T
     if ARTEFACT in summed:  # Without a flag, these signatures only stand in for the backgrounds that they resemble.
-        chance = summed[ARTEFACT].where(result.predictions["flags"][some].isin(["", "POLE"]), 0)
+        chance = summed[ARTEFACT].where(result.predictions["flags"][some].isin(["", "POLE", "indels"]), 0)
         summed[OTHERS] += chance
         summed[ARTEFACT] -= chance
     page.section("Signatures").figure(

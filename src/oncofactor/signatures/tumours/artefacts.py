@@ -15,8 +15,17 @@ from oncofactor.arrays import Flags, Floats
 from oncofactor.signatures.assay import context_counts
 from oncofactor.signatures.channels import SBS96
 from oncofactor.signatures.spellings import reverse_complement
-from oncofactor.signatures.tumours.evidence import Tumours, looks_like_pole, substitution_channels
+from oncofactor.signatures.tumours.evidence import (
+    MICROHOMOLOGY_DELETIONS,
+    REPEAT_DELETIONS,
+    REPEAT_INDELS,
+    Tumours,
+    count_indels,
+    looks_like_pole,
+    substitution_channels,
+)
 from oncofactor.signatures.tumours.fitting import as_genome
+from oncofactor.signatures.tumours.network import Network, network_log_odds
 from oncofactor.solvers.supervised.fit import shares
 
 SOURCES = {
@@ -104,7 +113,7 @@ class Artefact(NamedTuple):
 # A tumour with several is read as the first says.
 ARTEFACTS = {
     "germline": Artefact(
-        "germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}, 0.25, (0.8, 0.35)
+        "germline", "transversions", {"Germline-1": 1, "Germline-2": 0.5, "Germline-3": 0.4}, 0.25, (0.9, 0.35)
     ),
     "temozolomide": Artefact("temozolomide", WITHOUT_C_TO_T, {"Temozolomide": 1}),
     # Fixed samples can also have false T>C, which some pipelines then remove with the true (Guo et al. 2022).
@@ -121,6 +130,7 @@ FLAGS = {
     "FFPE": "Formalin-like C>T in excess",
     "CpG": "C>T at CpG in excess",
     "oxidation": "C>A in excess, as from oxidised DNA",
+    "indels": "Indels in excess, as from a noisy caller",
     "assay": "The mutations do not suit the assay given",
 }
 
@@ -186,13 +196,14 @@ def screen_terms(tumours: Tumours) -> Floats:
     return np.column_stack([roots, burden, tumours.exome, tumours.exome * burden])
 
 
-def screen_tumours(screen: tuple[pd.DataFrame, pd.DataFrame] | None, tumours: Tumours) -> Screening:
+def screen_tumours(screen: Network | None, tumours: Tumours) -> Screening:
     """Look for each artefact with `TumourModel.screen`, and for POLE."""
     flags = {name: np.zeros(len(tumours.counts), dtype=bool) for name in FLAGS}
     readings, flags["POLE"] = np.full(len(tumours.counts), WHOLE, dtype=object), looks_like_pole(tumours)
     if screen is None:
         return Screening(readings, flags, flags["assay"])
     flags["POLE"] &= _has_other_pole_marks(tumours)
+    flags["indels"] = has_false_indels(tumours)
     chances = _chances(screen, tumours)
     flagged = {name: chances[name] >= np.where(tumours.exome, *each.flagged) for name, each in ARTEFACTS.items()}
     suspected = {name: chances[name] >= each.suspected for name, each in ARTEFACTS.items()}
@@ -203,23 +214,24 @@ def screen_tumours(screen: tuple[pd.DataFrame, pd.DataFrame] | None, tumours: Tu
     return Screening(readings, flags, suspected["exome"] & ~tumours.exome)
 
 
-def _chances(screen: tuple[pd.DataFrame, pd.DataFrame], tumours: Tumours) -> dict[str, Floats]:
-    hidden = np.maximum(_layer(screen_terms(tumours), screen[0]), 0)
-    chances = dict(zip(screen[1].columns, expit(_layer(hidden, screen[1])).T, strict=True))
+def _chances(screen: Network, tumours: Tumours) -> dict[str, Floats]:
+    chances = {name: expit(odds) for name, odds in network_log_odds(screen, screen_terms(tumours)).items()}
     # Some training exomes are oxidised themselves, so this one cannot be learnt. Tobacco stays under 55% C>A.
     oxidised = (shares(tumours.counts) * substitution_channels("..C>A..")).sum(axis=1)
     chances["oxidation"] = np.interp(oxidised, (0.5, 0.85), (0, 1))
     return {name: chance * can_be_screened(tumours) for name, chance in chances.items()}
 
 
+def has_false_indels(tumours: Tumours) -> Flags:
+    """(n,) whether the indels away from repeats are too many for the other mutations of any training tumour."""
+    totals, slips = tumours.counts.sum(axis=1), count_indels(tumours.indels, REPEAT_DELETIONS)
+    others = count_indels(tumours.indels, ~(REPEAT_INDELS | MICROHOMOLOGY_DELETIONS))
+    return (totals > 0) & (others > 8 + 0.22 * (totals + slips))
+
+
 def can_be_screened(tumours: Tumours) -> Flags:
     """(n,) whether there are enough substitutions to tell an artefact from chance."""
     return tumours.counts.sum(axis=1) >= np.where(tumours.exome, 150, 50)
-
-
-def _layer(inputs: Floats, weights: pd.DataFrame) -> Floats:
-    values = np.ascontiguousarray(weights.to_numpy().T)
-    return values[:, 0] + np.einsum("nt,ut->nu", inputs, values[:, 1:])
 
 
 def _has_other_pole_marks(tumours: Tumours) -> Flags:

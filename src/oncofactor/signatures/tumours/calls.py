@@ -15,10 +15,10 @@ from oncofactor.signatures.tumours.artefacts import (
     can_be_screened,
     screen_tumours,
 )
+from oncofactor.signatures.tumours.dilution import diluted_probabilities
 from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
 from oncofactor.signatures.tumours.inputs import Samples
-from oncofactor.signatures.tumours.masking import unmasked_probabilities
 from oncofactor.signatures.tumours.model import STATUSES, TumourModel
 from oncofactor.signatures.tumours.objections import Case, Verdict
 from oncofactor.signatures.tumours.panels import c_to_t_flags, looks_like_pole_panel
@@ -42,13 +42,14 @@ def call_statuses(model: TumourModel, samples: Samples, fewest: int = 0) -> Tumo
 
 def _call(model: TumourModel, samples: Samples, fewest: int) -> tuple[Floats, pd.DataFrame, pd.DataFrame]:
     """The exposures, and the tables of calls and of evidence."""
-    tumours = samples.tumours
-    exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
     screening = _screen(model, samples)
+    tumours = samples.tumours._replace(indels=samples.tumours.indels * ~screening.flags["indels"][:, None])
+    samples = samples._replace(tumours=tumours)
+    exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
     weighed, cosines = _weigh(model, tumours, screening, exposures)
-    ordinary = (screening.readings == WHOLE) & ~screening.flags["POLE"] & (samples.assays != "panel")
-    unmasked = unmasked_probabilities(model, tumours, exposures, ordinary)
-    case = Case(samples, screening, screening.left(tumours), cosines, fewest, unmasked)
+    for status, chances in diluted_probabilities(model, tumours).items():
+        weighed[status].figures["p_diluted"] = np.where(tumours.counts.any(axis=1), chances, np.nan)
+    case = Case(samples, screening, screening.left(tumours), cosines, fewest)
     cleared = _cleared_as_exomes(model, case)
     screening.flags["assay"] |= screening.may_be_exomes & ~cleared["MMRd"]
     mmr = judge_mismatch_repair(model, case, weighed["MMRd"])
@@ -93,6 +94,7 @@ def _screen(model: TumourModel, samples: Samples) -> Screening:
     if INDELS_ALONE in model.readings:
         readings[samples.indels_alone()] = INDELS_ALONE
     flags["assay"] = samples.off_target | (flags["assay"] & (samples.assays != "panel"))
+    flags["indels"] &= ~samples.panels.tallied
     by_kind = ~can_be_screened(samples.tumours)
     for flag, rows in c_to_t_flags(samples.panels, samples.tumours.counts).items():
         flags[flag] |= rows & by_kind

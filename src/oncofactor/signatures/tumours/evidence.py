@@ -143,6 +143,11 @@ def burden_terms(tumours: Tumours, status: str) -> Floats:
     return np.column_stack([np.minimum(burden, 0), np.clip(burden, 0, np.log(high / low))])
 
 
+def is_hypermutated(tumours: Tumours) -> Flags:
+    """(n,) whether the substitutions are twice as many as the fewest of an MMR-deficient tumour."""
+    return np.asarray(tumours.counts.sum(axis=1) >= 2 * PATHWAYS["MMRd"].burdens[0] * tumours.coverage)
+
+
 def count_indels(indels: Floats, channels: Flags) -> Floats:
     """(n,) the indels of some kinds."""
     return indels[:, channels].sum(axis=1)

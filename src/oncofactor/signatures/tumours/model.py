@@ -9,6 +9,7 @@ import pandas as pd
 
 from oncofactor.archive import read_archive
 from oncofactor.signatures.channels import SBS96
+from oncofactor.signatures.tumours.network import Network
 
 STATUSES = ("MMRd", "HRd")
 BACKGROUND, ARTEFACT = "background", "artefact"
@@ -31,9 +32,8 @@ class Rule:
             value is for a tumour with under `few` substitutions.
         fewest: The fewest substitutions for any call, in an exome and in a genome.
         in_pole: The deletions at repeats, for each substitution, that a POLE tumour needs to be called deficient.
-            With 0, indels count only through the probability.
         pole_burden: The share of its weight that a high burden keeps in a POLE tumour, which has one anyway.
-        unmasked: A tumour is not proficient if it has this probability without its peaked background processes.
+        diluted: The most that `TumourModel.dilution` may give a proficient tumour; two values, as for `doubt`.
     """
 
     deficient: float
@@ -43,7 +43,7 @@ class Rule:
     fewest: tuple[int, int]
     in_pole: float = 0.0
     pole_burden: float = 1.0
-    unmasked: float | None = None
+    diluted: tuple[float, float] = (1.0, 1.0)
 
 
 _FORMAT_1_RULES = {
@@ -91,6 +91,8 @@ class TumourModel:
         With none, a panel that is given as an exome is taken for one.
     panel_mimics : DataFrame or None
         For each artefact, the weights that tell a panel which it spoils from a deficient one.
+    dilution : dict
+        For each status, the two layers of a network that finds it beneath other processes.
     """
 
     signatures: pd.DataFrame
@@ -102,12 +104,13 @@ class TumourModel:
     count_weights: pd.DataFrame
     credits: list[str]
     rules: dict[str, Rule] = field(default_factory=_FORMAT_1_RULES.copy)
-    screen: tuple[pd.DataFrame, pd.DataFrame] | None = None
+    screen: Network | None = None
     readings: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
     panel_weights: "pd.Series | None" = None
     structure_weights: "dict[str, pd.Series]" = field(default_factory=dict)
     panel_genes: pd.DataFrame | None = None
     panel_mimics: pd.DataFrame | None = None
+    dilution: dict[str, Network] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for spectra in (self.signatures, self.references):
@@ -129,7 +132,8 @@ class TumourModel:
         ):
             if (tuple(table.index), tuple(table.columns)) != (terms, STATUSES) or not np.isfinite(table).all(axis=None):
                 raise ValueError("its weights do not fit its signatures")
-        optional = (*(self.screen or ()), self.panel_weights, self.panel_mimics, *self.structure_weights.values())
+        layers = (layer for network in (self.screen, *self.dilution.values()) for layer in network or ())
+        optional = (*layers, self.panel_weights, self.panel_mimics, *self.structure_weights.values())
         if set(self.rules) != set(STATUSES) or not all(
             part is None or np.isfinite(part.to_numpy()).all() for part in optional
         ):

@@ -22,17 +22,13 @@ Objections = dict[str, Flags]
 
 
 class Case(NamedTuple):
-    """Some tumours, with what is known of them before any status is judged.
-
-    `read` is what the screen leaves, and `unmasked` has their `unmasked_probabilities`.
-    """
+    """Some tumours, with what is known of them before any status is judged. `read` is what the screen leaves."""
 
     samples: Samples
     screening: Screening
     read: Tumours
     cosines: Floats
     fewest: int
-    unmasked: dict[str, Floats]
 
 
 class Verdict(NamedTuple):

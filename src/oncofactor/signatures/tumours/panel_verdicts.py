@@ -22,6 +22,8 @@ from oncofactor.signatures.tumours.weighing import Weighed, weigh_panels
 # The chances that an artefact made a panel look deficient, from which that call is withheld and the flag is raised.
 _LIKELY_MIMIC, _CLEAR_MIMIC = 0.55, 0.9
 _SURE = 0.95
+# In a megabase.
+_MANY_INDELS = 10
 _NEEDS_INDELS = "a panel's substitutions cannot tell it from artefacts; give its indels too"
 
 
@@ -77,7 +79,7 @@ def _object_to_mimics(mimics: pd.DataFrame, case: Case, weighed: Weighed, agains
     chances = np.zeros((len(rows), mimics.shape[1]))
     chances[rows] = expit(np.einsum("nt,ta->na", mimic_terms(panels.take(rows)), mimics.to_numpy()))
     chances *= chances == chances.max(axis=1, keepdims=True)
-    many = panels.reach(HYPERMUTATED)
+    many = panels.reach(HYPERMUTATED) | (panels.indels.sum(axis=1) >= _MANY_INDELS * np.maximum(panels.megabases, 1))
     for flag, chance in zip(mimics.columns, chances.T, strict=True):
         clear = many & (chance >= _CLEAR_MIMIC)
         against.either[f"{MIMICS[flag]} can mimic or hide it"] = clear

@@ -23,7 +23,11 @@ PANEL_PARTS = {
 }
 PANEL_TERMS = tuple(term for terms in PANEL_PARTS.values() for term in terms)
 # The flags of the artefacts that can make a stable tumour look deficient, with the words for each.
-MIMICS = {"germline": "inherited variants", "FFPE": "formalin damage or other C>T in excess"}
+MIMICS = {
+    "germline": "inherited variants",
+    "FFPE": "formalin damage or other C>T in excess",
+    "indels": "false indels",
+}
 MIMIC_TERMS = ("intercept", *(f"{scale} {kind}" for scale in ("log", "root") for kind in KINDS[:-1]), "log size")
 
 SHARE_PER_MEGABASE = EXOME_SHARE / 39

@@ -18,14 +18,18 @@ from oncofactor.signatures.tumours.cohort import TumourCohort
 from oncofactor.signatures.tumours.dictionary import FEWEST_MUTATIONS, capped_spectra, learn_signatures
 from oncofactor.signatures.tumours.model import STATUSES, Rule, TumourModel
 from oncofactor.signatures.tumours.views import make_views
-from oncofactor.signatures.tumours.weights import learn_panels, learn_readings, learn_screen, learn_structure
+from oncofactor.signatures.tumours.weights import (
+    learn_dilution,
+    learn_panels,
+    learn_readings,
+    learn_screen,
+    learn_structure,
+)
 from oncofactor.solvers.supervised.fit import shares
 
 RULES = {
-    "MMRd": Rule(
-        0.5, 0.35, doubt=(2 / 3, 2 / 3), few=500, fewest=(5, 50), in_pole=0.004, pole_burden=0.5, unmasked=0.95
-    ),
-    "HRd": Rule(0.65, 0.35, doubt=(0.05, 0.35), few=500, fewest=(80, 80), unmasked=0.8),
+    "MMRd": Rule(0.5, 0.35, (2 / 3, 2 / 3), few=500, fewest=(5, 50), in_pole=0.004, pole_burden=0.5, diluted=(1, 0.3)),
+    "HRd": Rule(0.65, 0.35, (0.05, 0.35), few=500, fewest=(80, 80), diluted=(0.05, 0.55)),
 }
 
 _TUMOURS_PER_REFERENCE = {True: 4, False: 15}
@@ -107,8 +111,10 @@ def build_tumour_model(
         model = _learn_small_variants(sequenced, learn_signatures(core, n_restarts, seed), rng)
         panel_weights, panel_mimics = learn_panels(sequenced, rng)
         structure_weights = learn_structure(cohort.with_structure(), model)
+        dilution = learn_dilution(sequenced, model, rng)
     model = replace(
         model,
+        dilution=dilution,
         panel_weights=panel_weights,
         panel_mimics=panel_mimics,
         structure_weights=structure_weights,

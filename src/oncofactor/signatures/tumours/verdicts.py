@@ -7,7 +7,8 @@ from scipy.special import expit
 
 from oncofactor.arrays import Flags, Floats
 from oncofactor.signatures.tumours.artefacts import INDELS_ALONE, READINGS, WHOLE, WITHOUT_C_TO_T
-from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels, pole_leads
+from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, is_hypermutated
+from oncofactor.signatures.tumours.indel_verdicts import object_to_joins, object_to_slips
 from oncofactor.signatures.tumours.model import Rule, TumourModel
 from oncofactor.signatures.tumours.objections import (
     NONE,
@@ -30,17 +31,11 @@ NOT_RULED_OUT = {
 }
 _FEWEST_INDELS_ALONE = 50
 _FEWEST_BESIDE_STRUCTURE = 5
-# Beside an artefact that can mimic a deficiency, that call needs this probability.
-_SURE = {"MMRd": 0.9995, "HRd": 0.9}
+# Beside an artefact that can mimic it, MMR deficiency needs this `p_diluted`, and HR deficiency this probability.
+_SURE = {"MMRd": 0.95, "HRd": 0.9}
+# The `p_diluted` under which a hypermutated tumour only seems MMR-deficient.
+_MIMICKED = 0.1
 _SURE_BUT_FOR_BURDEN = 0.9
-# The probability of HR deficiency under which structural variants cannot overturn the other evidence.
-_RULED_OUT = 0.05
-# Deletions at repeats are a smaller share than this of inherited indels.
-_FEWEST_SLIPS_ALONE = 0.4
-# Deletions at repeats that leave MMR in doubt whatever the substitutions say: in a genome, and for each substitution.
-_MANY_SLIPS = (1500, 0.15)
-# Those that do so where the spectrum alone is doubtful, as on a panel: in all, and for each substitution.
-_SOME_SLIPS = (2, 0.05)
 
 
 def unfit_for_calls(tumours: Tumours, fewest: np.ndarray, cosines: Floats) -> Objections:
@@ -58,21 +53,11 @@ def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> V
     rule, flags, tumours = model.rules["MMRd"], case.screening.flags, case.samples.tumours
     weighed.forget(case.samples.assays == "")
     against = _against_catalogues("MMRd", rule, case, weighed)
-    against.deficient["inherited variants can mimic it"] = flags["germline"] & (
-        expit(weighed.log_odds()) < _SURE["MMRd"]
-    )
-    slips, totals = count_indels(tumours.indels, PATHWAYS["MMRd"].indels), tumours.counts.sum(axis=1)
-    against.deficient["inherited indels would look the same"] = (case.screening.readings == INDELS_ALONE) & (
-        slips < _FEWEST_SLIPS_ALONE * tumours.indels.sum(axis=1)
-    )
-    if rule.in_pole:
-        enough = np.maximum(_MANY_SLIPS[0] * tumours.coverage, _MANY_SLIPS[1] * totals)
-        suggested = slips >= np.where(flags["POLE"], rule.in_pole * totals, enough)
-        mimicked = flags["POLE"] & pole_leads(tumours) & ~suggested
-        against.deficient["POLE mutations can mimic it, and no indels confirm it"] = mimicked
-        hinted = slips >= np.maximum(_SOME_SLIPS[0], _SOME_SLIPS[1] * totals)
-        hinted &= weighed.figures["p_usual_burden"] >= rule.proficient
-        against.proficient["deletions at repeats suggest it"] = suggested | hinted
+    diluted = weighed.figures["p_diluted"]
+    against.deficient["inherited variants can mimic it"] = flags["germline"] & ~(diluted >= _SURE["MMRd"])
+    against.deficient["another process can mimic it"] = is_hypermutated(tumours) & (diluted < _MIMICKED)
+    if model.screen is not None:
+        object_to_slips(rule, case, weighed, against)
     if (case.samples.assays == "panel").any():
         against = judge_panels(model, case, weighed, against)
     treated = {
@@ -91,14 +76,13 @@ def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstab
 
     `cleared` marks the genomes that may be exomes, and would be proficient as such too.
     """
-    rule, samples, flags = model.rules["HRd"], case.samples, case.screening.flags
+    rule, flags = model.rules["HRd"], case.screening.flags
     against = _against_catalogues("HRd", rule, case, weighed)
     against.either[OTHER_ASSAY] = flags["assay"] & ~(cleared & (expit(weighed.log_odds()) < rule.proficient))
     against.either.update({"MMR deficiency hides its marks": unstable, "POLE mutations hide its marks": flags["POLE"]})
     against.proficient["too few mutations besides C>T to rule it out"] = _hidden_by_c_to_t(model, case, weighed)
-    against.proficient["inherited indels could hide it"] = (case.screening.readings == INDELS_ALONE) & (
-        count_indels(samples.tumours.indels, PATHWAYS["HRd"].indels) >= np.where(case.read.exome, *PATHWAYS["HRd"].many)
-    )
+    if model.screen is not None:
+        object_to_joins(case, against)
     limits = [READINGS[name].cleared for name in case.screening.readings]
     against.proficient["what an artefact leaves is inconclusive"] = expit(weighed.log_odds()) >= limits
     unsure = expit(weighed.log_odds()) < _SURE["HRd"]
@@ -124,8 +108,9 @@ def _add_structure(model: TumourModel, case: Case, weighed: Weighed, against: Ag
     telling = _any((rows & usable[kind] for kind, rows in samples.structure.telling().items() if kind in usable), n)
     against = against._replace(either=lacking | against.either).lifted(telling)
     against.proficient["the segments are too fragmented to rule it out"] = samples.structure.too_fragmented()
-    besides = expit(weighed.log_odds() - weighed.parts["rearrangements"])
-    against.deficient["only structural variants suggest it, and some may be inherited"] = besides < _RULED_OUT
+    besides = sum((odds for part, odds in weighed.parts.items() if part != "rearrangements"), np.zeros(n))
+    overturned = (besides != weighed.prior) & (expit(besides) < model.rules["HRd"].proficient)
+    against.deficient["only structural variants suggest it, and some may be inherited"] = overturned
     return against
 
 
@@ -139,13 +124,14 @@ def _against_catalogues(status: str, rule: Rule, case: Case, weighed: Weighed) -
         "too few indels, and no substitutions": alone & (samples.tumours.indels.sum(axis=1) < _FEWEST_INDELS_ALONE),
         **{why: rows & ~alone for why, rows in unfit.items()},
     }
-    doubt = np.where(case.read.counts.sum(axis=1) < rule.few, *rule.doubt)
+    totals, doubt = samples.tumours.counts.sum(axis=1), np.where(case.read.counts.sum(axis=1) < rule.few, *rule.doubt)
+    hidden = weighed.figures["p_diluted"] > np.where(totals < rule.few, *rule.diluted)
     # Inherited variants only add to the burden, so they hide nothing in one that is still too low for a deficiency.
-    roomy = samples.tumours.counts.sum(axis=1) >= PATHWAYS[status].burdens[0] * samples.tumours.coverage
+    roomy = totals >= PATHWAYS[status].burdens[0] * samples.tumours.coverage
     proficient = {
         "inherited variants could hide it": flags["germline"] & roomy,
         NOT_RULED_OUT[status]: weighed.figures["p_usual_burden"] >= doubt,
-        "it looks deficient once a dominant process is taken out": case.unmasked[status] >= (rule.unmasked or np.inf),
+        "another process may hide it": hidden & ~flags["POLE"],
     }
     return Against(either, proficient, {})
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.arrays import Flags, Floats, Integers
-from oncofactor.signatures.channels import ID83
+from oncofactor.signatures.channels import ID83, SBS96
 from oncofactor.signatures.spellings import SUBSTITUTIONS
 from oncofactor.signatures.tumours.artefacts import ARTEFACTS, can_be_screened, source_spectra
-from oncofactor.signatures.tumours.evidence import REPEAT_INDELS, Tumours
-from oncofactor.signatures.tumours.fitting import EXOME_SHARE, exome_ratios, in_assay
+from oncofactor.signatures.tumours.cohort import TumourCohort
+from oncofactor.signatures.tumours.evidence import PATHWAYS, REPEAT_INDELS, Tumours
+from oncofactor.signatures.tumours.fitting import EXOME_SHARE, as_genome, exome_ratios, in_assay
 from oncofactor.signatures.tumours.panels import Panels, tally_catalogues
 from oncofactor.solvers.supervised.fit import shares
 
@@ -21,22 +22,34 @@ _WITH_A_SECOND = 0.1
 # The fewest and the most mutations that an artefact adds, in an exome and in a genome.
 _ADDED = np.log([(100, 2000), (2500, 50_000)])
 _MISLABELLED_VIEWS = 0.08
+_DILUTED_VIEWS = 20
+# The substitutions from which a tumour's spectrum is smooth enough to be added to another.
+_FEWEST_TO_DILUTE = 3000
 
 
 class _PanelSources(NamedTuple):
-    """An artefact's spectra, its fewest and most indels for each substitution, and the odds of `INDEL_KINDS`."""
+    """An artefact on a panel.
+
+    Attributes:
+        names: The spectra of its substitutions.
+        amounts: The fewest and the most of those.
+        indels: The fewest and the most indels for each substitution.
+        indel_kinds: The odds of `INDEL_KINDS`.
+    """
 
     names: tuple[str, ...]
+    amounts: tuple[float, float]
     indels: tuple[float, float]
     indel_kinds: tuple[float, float, float]
 
 
-# Inherited indels are rare in coding sequence, and common in the introns beside it.
 _PANEL_SOURCES = {
-    "germline": _PanelSources(("Germline-1", "Germline-2"), (0.005, 0.15), (3, 3, 5)),
-    "FFPE": _PanelSources(("Formalin",), (0.001, 0.02), (6, 2, 1)),
+    # Inherited indels are rare in coding sequence, and common in the introns beside it.
+    "germline": _PanelSources(("Germline-1", "Germline-2"), (3, 1000), (0.005, 0.15), (3, 3, 5)),
+    "FFPE": _PanelSources(("Formalin",), (3, 1000), (0.001, 0.02), (6, 2, 1)),
+    # Amplicons and some sequencers slip at homopolymers, as the polymerase of a deficient tumour does.
+    "indels": _PanelSources(("Germline-1",), (0.2, 2), (10, 50), (3, 2, 0.5)),
 }
-_ADDED_TO_PANELS = (3, 1000)
 
 
 class TrainingViews(NamedTuple):
@@ -142,6 +155,36 @@ def _mislabel(clean: TrainingViews, exome: bool, rng: np.random.Generator) -> Tr
     return views._replace(tumours=Tumours.of(views.tumours.counts, views.tumours.indels, ~views.tumours.exome))
 
 
+def dilute(cohort: TumourCohort, status: str, processes: Floats, rng: np.random.Generator) -> tuple[Tumours, Flags]:
+    """Tumours without indels, and which are deficient. All of those, and some others, get a dose of another process.
+
+    It is one of the (k, 96) `processes`, a proficient tumour's spectrum, or an invented one.
+    """
+    tumours, state, n = cohort.tumours(), cohort.samples[status].to_numpy(), _DILUTED_VIEWS * len(cohort.samples)
+    totals, spectra = tumours.counts.sum(axis=1), shares(as_genome(tumours.counts, tumours.exome))
+    of_state = shares(cohort.samples["weight"].to_numpy() * np.array([state == 1, state == 0]))
+    rows = rng.choice(len(state), n, p=np.array([0.25, 0.75]) @ of_state)
+    deficient, exome = state[rows] == 1, tumours.exome[rows] | (rng.random(n) < 0.25)
+    pools = processes, spectra[(state == 0) & (totals >= _FEWEST_TO_DILUTE)], _invented_processes(n // 10, rng)
+    chances = shares([np.concatenate([np.ones(len(pool)) / len(pool) for pool in pools])])[0]
+    low, high = PATHWAYS[status].burdens
+    doses = np.exp(rng.uniform(np.log(0.8 * low), np.log(3 * high), n)) * (deficient | (rng.random(n) < 0.3))
+    burdens = totals[rows] / tumours.coverage[rows] * rng.lognormal(0, 0.6, n)
+    added = shares(rng.choice(np.vstack(pools), n, p=chances) * rng.lognormal(0, 0.2, (n, len(SBS96))))
+    means = spectra[rows] * burdens[:, None] + added * doses[:, None]
+    means[exome] = in_assay(means[exome], exome=True) * EXOME_SHARE * (burdens + doses)[exome, None]
+    return Tumours.of(rng.poisson(means).astype(np.float64), np.zeros((n, 0)), exome), deficient
+
+
+def _invented_processes(n: int, rng: np.random.Generator) -> Floats:
+    """(n, 96) spectra that each favour a few substitutions, and some bases on either side."""
+    spectra = rng.lognormal(0, 0.5, (n, len(SBS96)))
+    for part, evenness in ((slice(0, 1), 1.0), (slice(2, 5), 0.25), (slice(6, 7), 1.0)):
+        codes, kinds = pd.factorize(np.array([channel[part] for channel in SBS96]))
+        spectra *= rng.dirichlet(np.full(len(kinds), evenness), n)[:, codes]
+    return shares(spectra)
+
+
 def as_panels(panels: Panels, rng: np.random.Generator) -> Panels:
     """Exomes or panels cut down to at most 0.7 to 2 Mb. Some lose indels, and some gain silent mutations."""
     n = len(panels.megabases)
@@ -159,7 +202,7 @@ def spoil_panels(panels: Panels, rows: Flags, flag: str, rng: np.random.Generato
     spectra = in_assay(source_spectra().loc[list(sources.names)].to_numpy(), exome=True)
     classes = tally_catalogues(spectra, np.zeros((len(spectra), len(ID83))))[:, : len(SUBSTITUTIONS)] + 0.005
     blends = shares(rng.dirichlet(np.ones(len(spectra)), n) @ classes * rng.lognormal(0, 0.15, (n, classes.shape[1])))
-    spans = np.log([sources.indels, _ADDED_TO_PANELS])
+    spans = np.log([sources.indels, sources.amounts])
     indels, amounts = (np.exp(rng.uniform(low, high, (n, 1))) for low, high in spans)
     rates = np.column_stack([blends, indels * rng.dirichlet(sources.indel_kinds, n), np.zeros(n)])
     return panels._replace(kinds=panels.kinds + rng.poisson(rates * amounts) * rows[:, None])

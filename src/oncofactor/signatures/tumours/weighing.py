@@ -19,6 +19,7 @@ from oncofactor.solvers.supervised.fit import shares
 SMALL_PARTS = ("spectrum", "burden", "indels")
 ALL_PARTS = (*SMALL_PARTS, "copy_number", "rearrangements")
 
+_FIGURES = ("p_substitutions", "p_usual_burden", "p_count_alone", "p_diluted", "share")
 # A signature that a reading leaves less of than this is not fitted.
 _LEAST_LEFT = 0.02
 
@@ -45,9 +46,7 @@ class Weighed:
         self.prior = float(logit(PRIORS[status]))
         self.parts = {part: np.zeros(n) for part in ALL_PARTS}
         self.support = {part: np.zeros(n) for part in ALL_PARTS}
-        self.figures = {
-            name: np.full(n, np.nan) for name in ("p_substitutions", "p_usual_burden", "p_count_alone", "share")
-        }
+        self.figures = {name: np.full(n, np.nan) for name in _FIGURES}
         self.forget(np.ones(n, dtype=bool))
 
     def log_odds(self) -> Floats:

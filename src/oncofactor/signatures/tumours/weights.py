@@ -1,11 +1,10 @@
 """Learn the weights of a tumour model: of the screen, of each reading, of panels, and of structure."""
 
-import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from oncofactor.arrays import Floats
@@ -20,9 +19,12 @@ from oncofactor.signatures.tumours.artefacts import (
     screen_tumours,
 )
 from oncofactor.signatures.tumours.cohort import TumourCohort
+from oncofactor.signatures.tumours.dilution import DILUTION_TERMS, dilution_terms
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE
 from oncofactor.signatures.tumours.labels import SCARRED
 from oncofactor.signatures.tumours.model import (
+    ARTEFACT,
+    BACKGROUND,
     BURDEN_TERMS,
     INDEL_TERMS,
     PRIORS,
@@ -30,12 +32,12 @@ from oncofactor.signatures.tumours.model import (
     TumourModel,
     substitution_terms,
 )
+from oncofactor.signatures.tumours.network import Network
 from oncofactor.signatures.tumours.panels import (
     CLEARED,
     INDEL_KINDS,
     KINDS,
     MIMIC_TERMS,
-    MIMICS,
     PANEL_TERMS,
     SHARE_PER_MEGABASE,
     Panels,
@@ -45,7 +47,7 @@ from oncofactor.signatures.tumours.panels import (
 )
 from oncofactor.signatures.tumours.regression import regress
 from oncofactor.signatures.tumours.structure import COLUMNS, EARLIER, STRUCTURE_TERMS, Structure
-from oncofactor.signatures.tumours.views import TrainingViews, as_panels, spoil_panels
+from oncofactor.signatures.tumours.views import TrainingViews, as_panels, dilute, spoil_panels
 from oncofactor.signatures.tumours.weighing import Seen, see, weigh_catalogues
 
 Pair = tuple[pd.DataFrame, pd.DataFrame]
@@ -56,32 +58,57 @@ _STRUCTURE_RIDGES = {"scars": 20.0, "CN48": 60.0, "SV32": 10.0}
 _RISING = ("repair_share", *BURDEN_TERMS, "typical_share", "typical_share_reliable", "typical_count")
 # The screen learns to find an artefact that makes this share of the mutations; of less it is told nothing.
 _EVIDENT = 0.25
-_SCREEN_UNITS = 32
+_HIDDEN_UNITS = 32
+# Each network's ridge and epochs.
+_SCREEN, _DILUTION = (0.3, 30), (0.05, 8)
 _PANEL_VIEWS = 4
 # Panels are run on every kind of cancer.
 _PANEL_PRIOR = 0.1
+# A deficient tumour of low purity looks much like a stable one with false indels.
+_MIMIC_PRIORS = {"germline": 0.5, "FFPE": 0.5, "indels": 0.25}
 # Copy number and rearrangements are learnt from ovary, breast and prostate, where about this share is deficient.
 _STRUCTURE_PRIOR = 0.35
 
 
-def learn_screen(views: TrainingViews, seed: int) -> Pair:
+def learn_screen(views: TrainingViews, seed: int) -> Network:
     """`TumourModel.screen`. An artefact is large only against the rest of the spectrum, which needs a hidden layer."""
     doubtful = ((views.spoilt > 0) & (views.spoilt < _EVIDENT)).any(axis=1)
     views = views.take(can_be_screened(views.tumours) & ~doubtful)
     states = pd.DataFrame(views.spoilt > 0, columns=list(ARTEFACTS)).drop(columns="oxidation")
+    return _learn_network(screen_terms(views.tumours), SCREEN_TERMS, states, *_SCREEN, seed)
+
+
+def learn_dilution(cohort: TumourCohort, model: TumourModel, rng: np.random.Generator) -> dict[str, Network]:
+    """`TumourModel.dilution`."""
+    processes = model.signatures[model.meanings["process"].isin([BACKGROUND, ARTEFACT])].to_numpy()
+    networks = {}
+    for status in STATUSES:
+        tumours, state = dilute(cohort, status, processes, rng)
+        terms, states = dilution_terms(tumours), pd.DataFrame({status: state})
+        hidden, output = _learn_network(terms, DILUTION_TERMS, states, *_DILUTION, int(rng.integers(2**31)))
+        output.iloc[0] += logit(PRIORS[status]) - logit(state.mean())
+        networks[status] = hidden, output
+    return networks
+
+
+def _learn_network(
+    terms: Floats, names: Sequence[str], states: pd.DataFrame, ridge: float, epochs: int, seed: int
+) -> Network:
+    """The mean of the weights over the later epochs: those of any one are noisy."""
+    batch, stream = min(256, len(terms)), np.random.RandomState(seed)
     network = MLPClassifier(
-        (_SCREEN_UNITS,), alpha=0.3, batch_size=256, learning_rate_init=0.002, max_iter=30, random_state=seed
+        (_HIDDEN_UNITS,), alpha=ridge, batch_size=batch, learning_rate_init=0.002, random_state=stream
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # It is stopped early on purpose.
-        network.fit(screen_terms(views.tumours).astype(np.float32), states.to_numpy())
-    hidden, output = (
-        np.vstack(layer).astype(np.float64) for layer in zip(network.intercepts_, network.coefs_, strict=True)
-    )
-    return pd.DataFrame(hidden, ["intercept", *SCREEN_TERMS]), pd.DataFrame(output, columns=states.columns)
+    inputs, targets, steps = terms.astype(np.float32), np.squeeze(states.to_numpy(int)), []
+    for _ in range(epochs):
+        network.partial_fit(inputs, targets, classes=np.arange(max(states.shape[1], 2)))
+        steps.append([np.vstack(layer) for layer in zip(network.intercepts_, network.coefs_, strict=True)])
+    hidden, output = (np.mean(layer, axis=0, dtype=np.float64) for layer in zip(*steps[epochs // 2 :], strict=True))
+    return pd.DataFrame(hidden, ["intercept", *names]), pd.DataFrame(output, columns=states.columns)
 
 
 def learn_readings(
-    views: TrainingViews, samples: pd.DataFrame, screen: Pair, dictionary: Pair, references: Pair
+    views: TrainingViews, samples: pd.DataFrame, screen: Network, dictionary: Pair, references: Pair
 ) -> tuple[dict[str, Pair], pd.DataFrame]:
     """The two tables of weights of each reading, and `TumourModel.count_weights`.
 
@@ -154,14 +181,17 @@ def learn_panels(cohort: TumourCohort, rng: np.random.Generator) -> tuple[pd.Ser
     ridges = np.where(terms.columns.str.contains(">"), 5.0, _RIDGE)
     state, weight = (table[name].to_numpy(np.float64) for name in ("MMRd", "weight"))
     weights = regress(terms, state, _PANEL_PRIOR, ridges, weight=weight, rising=("burden_low", *INDEL_KINDS[:2]))
-    mimics = {flag: _learn_mimic(spoil_panels(views, state == 0, flag, rng), weights, state, weight) for flag in MIMICS}
+    mimics = {
+        flag: _learn_mimic(spoil_panels(views, state == 0, flag, rng), weights, state, prior, weight)
+        for flag, prior in _MIMIC_PRIORS.items()
+    }
     return weights, pd.DataFrame(mimics)
 
 
-def _learn_mimic(panels: Panels, weights: pd.Series, state: Floats, weight: Floats) -> pd.Series:
+def _learn_mimic(panels: Panels, weights: pd.Series, state: Floats, prior: float, weight: Floats) -> pd.Series:
     """Tell the stable panels, which are all spoilt, from the deficient, among those that would not be cleared."""
     spoilt = np.where(expit(panel_terms(panels) @ weights.to_numpy()) >= CLEARED, 1 - state, np.nan)
-    return regress(pd.DataFrame(mimic_terms(panels), columns=list(MIMIC_TERMS)), spoilt, 0.5, 1.0, weight=weight)
+    return regress(pd.DataFrame(mimic_terms(panels), columns=list(MIMIC_TERMS)), spoilt, prior, 1.0, weight=weight)
 
 
 def learn_structure(cohort: TumourCohort, model: TumourModel) -> dict[str, pd.Series]:
