@@ -12,9 +12,7 @@ from oncofactor.signatures.tumours.predict import predict_tumours
 
 TUMOURS = DATA / "tumours"
 STATES = ("deficient", "no-call", "proficient")
-# A rough picture of one person's structural variants over 1 kb, as SV32's unclustered channels.
-INHERITED_SV = [750, 80, 6, 1, 1, 120, 40, 8, 1, 1, 30, 15, 6, 3, 4, 60]
-ARTEFACT_FLAGS = "FFPE|germline|CpG|temozolomide|oxidation|assay"
+ARTEFACT_FLAGS = "FFPE|germline|CpG|temozolomide|oxidation|indels|assay"
 
 
 def tally(table, status):
@@ -28,7 +26,6 @@ def contaminants():
     germline = correct_signatures(read_catalogue(TUMOURS / "artefacts/germline_sbs96.tsv"), "genome", source="exome")
     spectra = pd.concat([cosmic, germline, read_catalogue(TUMOURS / "artefacts/ffpe_spectra.tsv")])
     spectra.loc["clock-like germline"] = 0.2 * cosmic.loc["SBS1"] + 0.7 * cosmic.loc["SBS5"] + 0.1 * cosmic.loc["SBS54"]
-    spectra.loc["APOBEC"] = cosmic.loc["SBS2"] + cosmic.loc["SBS13"]
     return spectra.div(spectra.sum(axis=1), axis=0)
 
 
@@ -107,20 +104,6 @@ def artefacts(split):
         name, counts = added(ovarian, source, number, "exome")
         yield row(f"ovarian {name}", "HRd", "brca", counts, "exome")
     yield row("ovarian exome given as a genome", "HRd", "brca", ovarian, "genome")
-    name, counts = added(exomes, "APOBEC", 1000, "exome")
-    yield row(name, "MMRd", "MMRd", counts, "exome")
-    for source in ("APOBEC", "SBS17b", "SBS4"):
-        name, counts = added(genomes, source, 10_000, "genome")
-        yield row(name, "HRd", "brca", counts, "genome")
-        yield row(f"{name}, with indels", "HRd", "brca", counts, "genome", ID83=split.cohort.indels.loc[counts.index])
-    yield from inherited_rearrangements(split, row, rng)
-
-
-def inherited_rearrangements(split, row, rng):
-    found, genomes = split.cohort.structure["SV32"].align(split.cohort.counts, join="inner", axis=0)
-    for share in (0, 0.05, 1):
-        more = found + rng.poisson(share * np.array([0] * 16 + INHERITED_SV), found.shape)
-        yield row(f"genome and SV32 + {share:.0%} of inherited ones", "HRd", "HRd", genomes, "genome", SV32=more)
 
 
 def fresh(split, chosen=in_third):

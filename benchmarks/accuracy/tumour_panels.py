@@ -22,6 +22,8 @@ HOTSPOTS = (
     "GNAS HNF1A HRAS IDH1 IDH2 JAK2 JAK3 KDR KIT KRAS MET MLH1 MPL NOTCH1 NPM1 NRAS PDGFRA PIK3CA PTEN PTPN11 RB1 RET "
     "SMAD4 SMARCB1 SMO SRC STK11 TP53 VHL"
 )
+# False indels at homopolymers.
+SLIPPAGE = pd.Series({"T>-": 0.7, "->A": 0.3})
 
 
 def read_samples():
@@ -55,7 +57,7 @@ def added_fractions(source, n, rng):
     """Damage is in few reads. An inherited variant is in half, but a third lie where the tumour has lost an allele."""
     if source == "unrepaired":
         return rng.uniform(0.03, 0.12, n)
-    if source == "SBS1":
+    if source in ("SBS1", "slippage"):
         return rng.uniform(0.05, 0.4, n)
     return rng.normal(0.5, 0.03, n) + rng.choice([-1, 0, 1], n, p=[1 / 6, 2 / 3, 1 / 6]) * rng.uniform(0.05, 0.3, n)
 
@@ -72,8 +74,9 @@ def spoilt_panels():
         ("SBS54", 0, (30, 300)),
         ("unrepaired", 0, (10, 30, 300)),
         ("SBS1", 0, (30,)),
+        ("slippage", 0, (3, 6, 12, 40)),
     ):
-        odds = spectra.loc[source].groupby(lambda channel: channel[2:5]).sum()
+        odds = SLIPPAGE if source == "slippage" else spectra.loc[source].groupby(lambda channel: channel[2:5]).sum()
         odds = pd.concat([odds, indels * pd.Series({"A>-": 0.25, "->T": 0.25, "AAG>-": 0.5})])
         for number in numbers:
             changes = odds.sample(number * len(names), replace=True, weights=odds, random_state=rng).index
@@ -95,9 +98,9 @@ def spoilt_panels():
                     "added": f"{number} {source}, {indels:.0%} indels, allele fractions {known}",
                     "truly deficient": tally(table[lost[table.index]], "MMRd"),
                     "truly proficient": tally(table[~lost[table.index]], "MMRd"),
-                    "flagged": f"{table['flags'].str.contains('germline|FFPE').mean():.0%}",
+                    "flagged": f"{table['flags'].str.contains('germline|FFPE|indels').mean():.0%}",
                 }
-    flagged = predict_tumours(tables, assay="panel").predictions["flags"].str.contains("germline|FFPE")
+    flagged = predict_tumours(tables, assay="panel").predictions["flags"].str.contains("germline|FFPE|indels")
     yield {"added": f"nothing, in all {len(flagged):,}", "one": "", "other": "", "flagged": f"{flagged.mean():.1%}"}
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from oncofactor.io.models import load_model, save_model
 from oncofactor.signatures.channels import ID83, SBS96
 from oncofactor.signatures.tumours.predict import predict_tumours
+from oncofactor.signatures.tumours.structure_weights import learn_structure
 from oncofactor.signatures.tumours.training import build_tumour_model
-from oncofactor.signatures.tumours.weights import learn_structure
 
 FOLDS = (
     ("ColoRect", "Prost", "Eso", "Biliary", "Adrenal"),
@@ -69,8 +69,9 @@ class Split:
         cohort = self.cohort.with_structure()
         own = cohort.samples["tissue"] == tissue
         model, numbers = self.models[self.numbers[own.idxmax()]], pd.Series(tenth(cohort.samples["donor"]), own.index)
+        rng = np.random.default_rng(0)
         others = (cohort.take(~own | (numbers != number)).for_training() for number in range(10))
-        models = [replace(model, structure_weights=learn_structure(rest, model)) for rest in others]
+        models = [replace(model, structure_weights=learn_structure(rest, model, rng)) for rest in others]
         return Split(cohort.take(own), models, numbers[own])
 
     def tables(self, chosen, *, indels=False):

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy.tumour_artefacts import TUMOURS, artefacts, fresh, given_as_exomes, named, pole
+from benchmarks.accuracy.tumour_noise import heavy_genomes, other_callers, other_processes
 from benchmarks.accuracy.tumour_panels import mixed_panels, spoilt_panels, wider_regions
 from benchmarks.accuracy.tumour_splits import Split, as_tables
 from benchmarks.harness import DATA
@@ -226,6 +227,9 @@ def main(folder=None):
     aside, tissues = Split.set_aside(cohort, folder), Split.by_tissue(cohort, folder)
     for check in (mismatch_repair, recombination, copy_number, rearrangements, artefacts, fresh, pole):
         show(f"Set aside: {check.__name__}", check(aside))
+    for name, split in (("Set aside", aside), ("Tissue held out", tissues)):
+        for check in (other_processes, heavy_genomes, other_callers):
+            show(f"{name}: {check.__name__}", check(split))
     show("Set aside: panels, by the model that ships", panels(None))
     show("Set aside: panels with artefacts", spoilt_panels())
     show("Mixed panels, by the model that ships", mixed_panels())

@@ -96,3 +96,26 @@ def test_inherited_indels_alone_make_no_call():
     unstable = {"1:Del:T:5": 200, "1:Ins:T:5": 40, "1:Del:C:0": 20}
     found = calls({"ID83": indels(inherited=inherited, unstable=unstable)}, "exome")
     assert found["call"].tolist() == ["no-call", "MMRd"]
+
+
+def test_a_little_of_another_process_does_not_clear_an_hr_deficient_exome():
+    others = correct_signatures(builtin_model().backgrounds, "exome")
+    found = calls((100 * others + 110 * typical("Breast", "exome", HRd=1)).round(), "exome")
+    assert "proficient" not in set(found["status_HRd"])
+    assert "another process may hide it" in " ".join(found["reason"])
+
+
+@given(st.floats(0, 5))
+def test_no_number_of_false_indels_clears_an_hr_deficient_genome(power):
+    own = {"5:Del:M:2": 250, "1:Del:C:0": 200 + round(10**power)}
+    found = calls(table(brca=8000 * typical("Breast", HRd=1)), indels=indels(brca=own)).iloc[0]
+    assert found["status_HRd"] != "proficient"
+    if power > 3.5:
+        assert (found["status_HRd"], found["flags"]) == ("deficient", "indels")
+
+
+@given(st.integers(1, 2000))
+def test_no_number_of_false_slips_makes_a_stable_exome_unstable(number):
+    exomes = table(stable=120 * typical("ColoRect", "exome", MMRd=0), unstable=900 * typical("Uterus", "exome", MMRd=1))
+    found = calls(exomes, "exome", indels=indels(stable={"1:Del:T:5": number}, unstable={"1:Del:T:5": number}))
+    assert (found["status_MMRd"] == "deficient").tolist() == [False, True]

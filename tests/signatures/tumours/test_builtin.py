@@ -33,13 +33,21 @@ def test_msi_in_exomes(exomes):
     assert (stable == "deficient").mean() <= 0.01
 
 
-@pytest.mark.parametrize(("source", "number"), [("SBS1", 300), ("SBS54", 300), ("germline", 1000)])
+@pytest.mark.parametrize(("source", "number"), [("SBS1", 300), ("SBS54", 300), ("SBS54", 600), ("germline", 1000)])
 def test_contamination_does_not_make_stable_exomes_unstable(data, exomes, source, number):
     cosmic = correct_signatures(read_catalogue(data / "signatures/reference/COSMIC_v3.6_SBS_GRCh37.txt"), "exome")
     spectra = pd.concat([cosmic, read_catalogue(data / "tumours/artefacts/germline_sbs96.tsv")])
     spectrum = spectra.loc[source, exomes[1].columns]
     added = np.random.default_rng(0).multinomial(number, spectrum / spectrum.sum(), len(exomes[1]))
     assert (calls(exomes[1] + added, "exome")["status_MMRd"] == "deficient").mean() <= 0.02
+
+
+def test_no_signature_clears_many_unstable_exomes(data, exomes):
+    cosmic = correct_signatures(read_catalogue(data / "signatures/reference/COSMIC_v3.6_SBS_GRCh37.txt"), "exome")
+    unstable = exomes[0][::4]
+    spoilt = pd.concat({name: unstable + (1000 * spectrum).round() for name, spectrum in cosmic.iterrows()})
+    found = calls(spoilt.set_axis(spoilt.index.map(str)), "exome")
+    assert (found["status_MMRd"] == "proficient").mean() <= 0.03
 
 
 def test_few_unstable_tumours_are_cleared_under_the_wrong_assay(data, exomes):
@@ -62,6 +70,15 @@ def test_brca_loss_in_fresh_genomes(data, labels):
     assert (found["status_HRd"][lost] == "deficient").mean() >= 0.94
     assert (found["status_HRd"][~lost] == "proficient").mean() >= 0.91
     assert (~found["flags"].isin(["", "POLE"])).mean() < 0.01
+
+
+def test_brca_loss_with_a_quarter_of_the_rearrangements(data, labels):
+    rearranged = read_catalogue(data / "tumours/sv/pcawg_ovary_liver_sv32.tsv.gz")
+    lost = labels("signatures/wgs/pcawg_samples.tsv")["brca_biallelic"].str.startswith("BRCA", na=False)
+    rearranged = rearranged[rearranged.index.isin(lost.index[lost])]
+    counts = read_catalogue(data / "signatures/wgs/pcawg_sbs96.tsv.gz").loc[rearranged.index]
+    fewer = rearranged * 0 + np.random.default_rng(0).binomial(rearranged.astype(int), 0.25)
+    assert calls({"SBS96": counts, "SV32": fewer})["status_HRd"].tolist() == ["deficient"] * 17
 
 
 def test_brca_loss_under_formalin(data):

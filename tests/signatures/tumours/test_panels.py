@@ -131,3 +131,9 @@ def test_a_doubtful_deficiency_must_not_rest_on_substitutions_that_may_be_inheri
     table = read_calls(maf(doubtful={"C>T": 12, "T>C": 5, "C>A": 2, "A>-": 2}, sure=UNSTABLE)).assign(vaf=fraction)
     regions = pd.DataFrame({"chrom": ["1"], "start": 0, "end": 1_100_000, "panel": "A"})
     assert calls({"calls": table, "regions": regions}, "panel")["status_MMRd"].tolist() == [status, "deficient"]
+
+
+def test_false_indels_make_no_stable_panel_deficient(score):
+    found = score(**{f"s{n}": STABLE | {"A>-": 2 * n, "->T": n} for n in (2, 5, 30)}, unstable=UNSTABLE)
+    assert found["status_MMRd"].tolist() == ["no-call"] * 3 + ["deficient"]
+    assert found["flags"].tolist() == ["", "indels", "indels", ""]

@@ -103,5 +103,22 @@ def test_inherited_rearrangements_are_flagged_and_the_call_is_from_the_rest(tabl
 def test_rearrangements_do_not_overturn_a_clearly_proficient_genome(tables):
     scarred = 3 * tables["SV32"].loc[["T2"]]
     assert calls({"SV32": scarred}, None)["status_HRd"].item() == "deficient"
-    found = calls({"SV32": scarred, "SBS96": table(T2=3000 * typical("Prost", HRd=0))})
-    assert found["status_HRd"].item() == "no-call" and "only structural variants" in found["reason"].item()
+    genomes = table(**{f"G{n}": 3000 * typical("Prost", HRd=0) + 250 * n * typical("Breast", HRd=1) for n in range(20)})
+    cleared = genomes[calls(genomes)["status_HRd"] == "proficient"]
+    found = calls({"SV32": pd.concat([scarred] * len(cleared)).set_axis(cleared.index), "SBS96": cleared})
+    assert "deficient" not in set(found["status_HRd"]) and "only structural variants" in found["reason"].iloc[-1]
+
+
+@pytest.mark.parametrize("lost", ["_1-10Kb", "trans"])
+def test_rearrangements_that_lack_a_kind_are_left_out(tables, lost):
+    filtered = 3 * tables["SV32"].loc[["T2"]] * ~tables["SV32"].columns.str.endswith(lost)
+    assert "seem to be missing" in calls({"SV32": filtered}, None)["reason"].item()
+    genome = {"SBS96": table(T2=8000 * typical("Breast", HRd=1))}
+    pd.testing.assert_frame_equal(calls(genome | {"SV32": filtered}), calls(genome))
+
+
+@pytest.mark.parametrize("kind", ["SV32", "scars"])
+def test_structure_does_not_clear_a_genome_that_looks_deficient(tables, kind):
+    assert calls({kind: tables[kind].loc[["T1"]]}, None)["status_HRd"].item() == "proficient"
+    found = calls({kind: tables[kind].loc[["T1"]], "SBS96": table(T1=8000 * typical("Breast", HRd=1))})
+    assert found["status_HRd"].item() != "proficient"

@@ -24,7 +24,8 @@ _POOLS = {
 }
 _ALTERED = ~pd.Index(CN48).str.startswith("2:het")
 _SV_KINDS = [channel.removeprefix("clustered_") for channel in SV32[:16]]
-_FEW_REARRANGEMENTS = 10
+_SMALLEST = np.char.endswith(_SV_KINDS, "_1-10Kb")
+_FEW_REARRANGEMENTS, _MANY_REARRANGEMENTS = 10, 20
 # Most inherited variants are deletions of 1 to 10 kb. A tumour's own seldom pass a number, or from a lesser number, a
 # share of all its variants or a multiple of its larger deletions.
 _MOST_SMALL, _FEW_SMALL, _SMALL_SHARE, _SMALL_RATIO = 200, 12, 0.45, 3.2
@@ -67,7 +68,7 @@ class Structure(NamedTuple):
         return {
             "scars": scars,
             "CN48": ~scars & ((self.tables["CN48"] * _MEGABASES).sum(axis=1) >= 2000),
-            "SV32": ~targeted & (self.tables["SV32"].sum(axis=1) > 0) & ~self.inherited(),
+            "SV32": ~targeted & (self.tables["SV32"].sum(axis=1) > 0) & ~self.inherited() & ~self.incomplete(),
         }
 
     def inherited(self) -> Flags:
@@ -75,6 +76,12 @@ class Structure(NamedTuple):
         kinds = _by_kind(self.tables["SV32"])
         usual = np.minimum(_SMALL_SHARE * kinds.sum(axis=1), _SMALL_RATIO * kinds[:, 1:5].sum(axis=1))
         return np.asarray(kinds[:, 0] > np.clip(usual, _FEW_SMALL, _MOST_SMALL))
+
+    def incomplete(self) -> Flags:
+        """(n,) the tumours with many structural variants, but no translocation or none under 10 kb, as if filtered."""
+        kinds = _by_kind(self.tables["SV32"])
+        lacking = (kinds[:, _SMALLEST].sum(axis=1) == 0) | (kinds[:, -1] == 0)
+        return np.asarray(lacking & (kinds.sum(axis=1) >= _MANY_REARRANGEMENTS))
 
     def telling(self) -> dict[str, Flags]:
         """The tumours for which each kind is enough for a call. A flat genome may be a sample with no tumour in it."""

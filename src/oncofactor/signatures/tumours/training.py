@@ -17,14 +17,10 @@ from oncofactor.signatures.tumours.artefacts import WHOLE
 from oncofactor.signatures.tumours.cohort import TumourCohort
 from oncofactor.signatures.tumours.dictionary import FEWEST_MUTATIONS, capped_spectra, learn_signatures
 from oncofactor.signatures.tumours.model import STATUSES, Rule, TumourModel
+from oncofactor.signatures.tumours.network_weights import learn_dilution, learn_screen
+from oncofactor.signatures.tumours.structure_weights import learn_structure
 from oncofactor.signatures.tumours.views import make_views
-from oncofactor.signatures.tumours.weights import (
-    learn_dilution,
-    learn_panels,
-    learn_readings,
-    learn_screen,
-    learn_structure,
-)
+from oncofactor.signatures.tumours.weights import learn_panels, learn_readings
 from oncofactor.solvers.supervised.fit import shares
 
 RULES = {
@@ -110,7 +106,7 @@ def build_tumour_model(
     with single_threaded_blas:
         model = _learn_small_variants(sequenced, learn_signatures(core, n_restarts, seed), rng)
         panel_weights, panel_mimics = learn_panels(sequenced, rng)
-        structure_weights = learn_structure(cohort.with_structure(), model)
+        structure_weights = learn_structure(cohort.with_structure(), model, np.random.default_rng(seed))
         dilution = learn_dilution(sequenced, model, rng)
     model = replace(
         model,

@@ -31,10 +31,10 @@ NOT_RULED_OUT = {
 }
 _FEWEST_INDELS_ALONE = 50
 _FEWEST_BESIDE_STRUCTURE = 5
-# Beside an artefact that can mimic it, MMR deficiency needs this `p_diluted`, and HR deficiency this probability.
-_SURE = {"MMRd": 0.95, "HRd": 0.9}
-# The `p_diluted` under which a hypermutated tumour only seems MMR-deficient.
-_MIMICKED = 0.1
+# The probability that HR deficiency needs beside an artefact that can mimic it.
+_SURE = 0.9
+# The `p_diluted` that MMR deficiency needs: beside inherited variants in an exome and a genome, and if hypermutated.
+_SURE_BESIDE_GERMLINE, _MIMICKED = (0.995, 0.98), 0.1
 _SURE_BUT_FOR_BURDEN = 0.9
 
 
@@ -54,7 +54,8 @@ def judge_mismatch_repair(model: TumourModel, case: Case, weighed: Weighed) -> V
     weighed.forget(case.samples.assays == "")
     against = _against_catalogues("MMRd", rule, case, weighed)
     diluted = weighed.figures["p_diluted"]
-    against.deficient["inherited variants can mimic it"] = flags["germline"] & ~(diluted >= _SURE["MMRd"])
+    sure = diluted >= np.where(tumours.exome, *_SURE_BESIDE_GERMLINE)
+    against.deficient["inherited variants can mimic it"] = flags["germline"] & ~sure
     against.deficient["another process can mimic it"] = is_hypermutated(tumours) & (diluted < _MIMICKED)
     if model.screen is not None:
         object_to_slips(rule, case, weighed, against)
@@ -85,7 +86,7 @@ def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstab
         object_to_joins(case, against)
     limits = [READINGS[name].cleared for name in case.screening.readings]
     against.proficient["what an artefact leaves is inconclusive"] = expit(weighed.log_odds()) >= limits
-    unsure = expit(weighed.log_odds()) < _SURE["HRd"]
+    unsure = expit(weighed.log_odds()) < _SURE
     against.deficient["inherited variants can mimic it"] = flags["germline"] & unsure
     against.deficient["the damage in repaired fixed DNA can mimic it"] = flags["CpG"] & unsure
     return decide(rule, weighed, _add_structure(model, case, weighed, against))
@@ -93,23 +94,28 @@ def judge_recombination(model: TumourModel, case: Case, weighed: Weighed, unstab
 
 def _add_structure(model: TumourModel, case: Case, weighed: Weighed, against: Against) -> Against:
     """Weigh copy number and rearrangements. Where they tell enough, the objections to small variants are lifted."""
-    samples = case.samples
-    n, on_panel = len(samples.assays), samples.assays == "panel"
-    usable = samples.structure.usable(samples.tumours.exome)
+    samples, structure, rule = case.samples, case.samples.structure, model.rules["HRd"]
+    n, on_panel, absent = len(samples.assays), samples.assays == "panel", samples.assays == ""
+    usable = structure.usable(samples.tumours.exome)
     usable = {kind: rows for kind, rows in usable.items() if kind in model.structure_weights}
-    unread = (samples.assays == "") | (on_panel & ~samples.tumours.counts.any(axis=1))
+    unread = absent | (on_panel & ~samples.tumours.counts.any(axis=1))
     weighed.forget(unread | (_misleading(case, weighed, against) & _any(usable.values(), n)))
-    weigh_structure(model, samples.structure, usable, samples.tumours.exome, weighed)
+    suggested = ~samples.tumours.exome & (expit(weighed.log_odds()) >= rule.deficient)
+    weigh_structure(model, structure, usable, samples.tumours.exome, weighed)
     lacking = {
-        "the structural variants seem to be inherited": (samples.assays == "") & samples.structure.inherited(),
-        "too few changes of copy number or structure": samples.assays == "",
+        "the structural variants seem to be inherited": absent & structure.inherited(),
+        "translocations or the structural variants under 10 kb seem to be missing": absent & structure.incomplete(),
+        "too few changes of copy number or structure": absent,
         "a panel has too few mutations; give copy-number segments": on_panel,
     }
-    telling = _any((rows & usable[kind] for kind, rows in samples.structure.telling().items() if kind in usable), n)
+    telling = _any((rows & usable[kind] for kind, rows in structure.telling().items() if kind in usable), n)
     against = against._replace(either=lacking | against.either).lifted(telling)
-    against.proficient["the segments are too fragmented to rule it out"] = samples.structure.too_fragmented()
     besides = sum((odds for part, odds in weighed.parts.items() if part != "rearrangements"), np.zeros(n))
-    overturned = (besides != weighed.prior) & (expit(besides) < model.rules["HRd"].proficient)
+    alone = besides == weighed.prior
+    against.proficient["the small variants suggest it"] = suggested
+    against.proficient["the segments are too fragmented to rule it out"] = structure.too_fragmented()
+    against.proficient["structural variants alone cannot rule it out"] = alone & (weighed.log_odds() >= weighed.prior)
+    overturned = ~alone & (expit(besides) < rule.proficient)
     against.deficient["only structural variants suggest it, and some may be inherited"] = overturned
     return against
 

@@ -22,6 +22,9 @@ _WITH_A_SECOND = 0.1
 # The fewest and the most mutations that an artefact adds, in an exome and in a genome.
 _ADDED = np.log([(100, 2000), (2500, 50_000)])
 _MISLABELLED_VIEWS = 0.08
+_REARRANGEMENT_VIEWS = 3
+# The rough odds of SV32's unclustered channels among a person's inherited variants.
+_INHERITED_SV = np.array([15, 2, 0.3, 0.1, 0.1, 3, 1, 0.3, 0.1, 0.1, 1, 0.5, 0.2, 0.1, 0.1, 1.5])
 _DILUTED_VIEWS = 20
 # The substitutions from which a tumour's spectrum is smooth enough to be added to another.
 _FEWEST_TO_DILUTE = 3000
@@ -183,6 +186,19 @@ def _invented_processes(n: int, rng: np.random.Generator) -> Floats:
         codes, kinds = pd.factorize(np.array([channel[part] for channel in SBS96]))
         spectra *= rng.dirichlet(np.full(len(kinds), evenness), n)[:, codes]
     return shares(spectra)
+
+
+def rearrangement_views(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """SV32 counts as they are, then as other callers might find them: fewer, of some kinds above all, or with more."""
+    rows = table.iloc[np.tile(np.arange(len(table)), _REARRANGEMENT_VIEWS)]
+    kinds = np.array([table.columns.str.contains(kind) for kind in ("del", "tds", "inv", "trans", "_1-10Kb")])
+    n = len(rows)
+    chances = np.exp(rng.uniform(-1.6, 0, (n, 1)) - rng.exponential(0.3, (n, len(kinds))) @ kinds)
+    counts = _keep(rows.to_numpy(), chances, rng)
+    for odds, most, share in ((np.full(len(_INHERITED_SV), 0.5), 300, 0.3), (_INHERITED_SV, 80, 0.1)):
+        amounts = np.exp(rng.uniform(np.log(5), np.log(most), (n, 1))) * (rng.random((n, 1)) < share)
+        counts[:, -len(odds) :] += rng.poisson(rng.dirichlet(odds, n) * amounts)
+    return pd.concat([table, pd.DataFrame(counts, rows.index, rows.columns)])
 
 
 def as_panels(panels: Panels, rng: np.random.Generator) -> Panels:

@@ -1,11 +1,8 @@
-"""Learn the weights of a tumour model: of the screen, of each reading, of panels, and of structure."""
-
-from collections.abc import Sequence
+"""Learn the regressions on small variants: those of each reading, and of panels."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
-from sklearn.neural_network import MLPClassifier
+from scipy.special import expit
 
 from oncofactor.arrays import Floats
 from oncofactor.signatures.tumours import evidence
@@ -13,23 +10,15 @@ from oncofactor.signatures.tumours.artefacts import (
     ARTEFACTS,
     INDELS_ALONE,
     READINGS,
-    SCREEN_TERMS,
-    can_be_screened,
-    screen_terms,
     screen_tumours,
 )
 from oncofactor.signatures.tumours.cohort import TumourCohort
-from oncofactor.signatures.tumours.dilution import DILUTION_TERMS, dilution_terms
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE
-from oncofactor.signatures.tumours.labels import SCARRED
 from oncofactor.signatures.tumours.model import (
-    ARTEFACT,
-    BACKGROUND,
     BURDEN_TERMS,
     INDEL_TERMS,
     PRIORS,
     STATUSES,
-    TumourModel,
     substitution_terms,
 )
 from oncofactor.signatures.tumours.network import Network
@@ -46,65 +35,19 @@ from oncofactor.signatures.tumours.panels import (
     tally_catalogues,
 )
 from oncofactor.signatures.tumours.regression import regress
-from oncofactor.signatures.tumours.structure import COLUMNS, EARLIER, STRUCTURE_TERMS, Structure
-from oncofactor.signatures.tumours.views import TrainingViews, as_panels, dilute, spoil_panels
-from oncofactor.signatures.tumours.weighing import Seen, see, weigh_catalogues
+from oncofactor.signatures.tumours.views import TrainingViews, as_panels, spoil_panels
+from oncofactor.signatures.tumours.weighing import Seen, see
 
 Pair = tuple[pd.DataFrame, pd.DataFrame]
 
 _RIDGE = 0.1
 _SHARE_RIDGES = {"MMRd": 3.0, "HRd": 1.5}
-_STRUCTURE_RIDGES = {"scars": 20.0, "CN48": 60.0, "SV32": 10.0}
 _RISING = ("repair_share", *BURDEN_TERMS, "typical_share", "typical_share_reliable", "typical_count")
-# The screen learns to find an artefact that makes this share of the mutations; of less it is told nothing.
-_EVIDENT = 0.25
-_HIDDEN_UNITS = 32
-# Each network's ridge and epochs.
-_SCREEN, _DILUTION = (0.3, 30), (0.05, 8)
 _PANEL_VIEWS = 4
 # Panels are run on every kind of cancer.
 _PANEL_PRIOR = 0.1
 # A deficient tumour of low purity looks much like a stable one with false indels.
 _MIMIC_PRIORS = {"germline": 0.5, "FFPE": 0.5, "indels": 0.25}
-# Copy number and rearrangements are learnt from ovary, breast and prostate, where about this share is deficient.
-_STRUCTURE_PRIOR = 0.35
-
-
-def learn_screen(views: TrainingViews, seed: int) -> Network:
-    """`TumourModel.screen`. An artefact is large only against the rest of the spectrum, which needs a hidden layer."""
-    doubtful = ((views.spoilt > 0) & (views.spoilt < _EVIDENT)).any(axis=1)
-    views = views.take(can_be_screened(views.tumours) & ~doubtful)
-    states = pd.DataFrame(views.spoilt > 0, columns=list(ARTEFACTS)).drop(columns="oxidation")
-    return _learn_network(screen_terms(views.tumours), SCREEN_TERMS, states, *_SCREEN, seed)
-
-
-def learn_dilution(cohort: TumourCohort, model: TumourModel, rng: np.random.Generator) -> dict[str, Network]:
-    """`TumourModel.dilution`."""
-    processes = model.signatures[model.meanings["process"].isin([BACKGROUND, ARTEFACT])].to_numpy()
-    networks = {}
-    for status in STATUSES:
-        tumours, state = dilute(cohort, status, processes, rng)
-        terms, states = dilution_terms(tumours), pd.DataFrame({status: state})
-        hidden, output = _learn_network(terms, DILUTION_TERMS, states, *_DILUTION, int(rng.integers(2**31)))
-        output.iloc[0] += logit(PRIORS[status]) - logit(state.mean())
-        networks[status] = hidden, output
-    return networks
-
-
-def _learn_network(
-    terms: Floats, names: Sequence[str], states: pd.DataFrame, ridge: float, epochs: int, seed: int
-) -> Network:
-    """The mean of the weights over the later epochs: those of any one are noisy."""
-    batch, stream = min(256, len(terms)), np.random.RandomState(seed)
-    network = MLPClassifier(
-        (_HIDDEN_UNITS,), alpha=ridge, batch_size=batch, learning_rate_init=0.002, random_state=stream
-    )
-    inputs, targets, steps = terms.astype(np.float32), np.squeeze(states.to_numpy(int)), []
-    for _ in range(epochs):
-        network.partial_fit(inputs, targets, classes=np.arange(max(states.shape[1], 2)))
-        steps.append([np.vstack(layer) for layer in zip(network.intercepts_, network.coefs_, strict=True)])
-    hidden, output = (np.mean(layer, axis=0, dtype=np.float64) for layer in zip(*steps[epochs // 2 :], strict=True))
-    return pd.DataFrame(hidden, ["intercept", *names]), pd.DataFrame(output, columns=states.columns)
 
 
 def learn_readings(
@@ -192,49 +135,3 @@ def _learn_mimic(panels: Panels, weights: pd.Series, state: Floats, prior: float
     """Tell the stable panels, which are all spoilt, from the deficient, among those that would not be cleared."""
     spoilt = np.where(expit(panel_terms(panels) @ weights.to_numpy()) >= CLEARED, 1 - state, np.nan)
     return regress(pd.DataFrame(mimic_terms(panels), columns=list(MIMIC_TERMS)), spoilt, prior, 1.0, weight=weight)
-
-
-def learn_structure(cohort: TumourCohort, model: TumourModel) -> dict[str, pd.Series]:
-    """`TumourModel.structure_weights`, given the rest of the model.
-
-    What marks a deficiency is learnt from genetics. But many scarred tumours are deficient by other causes, so the
-    scale is then set without those that are scarred and have no known cause. CN48 has too many terms for so few
-    labels, so where a tumour has scar scores it learns from their probability instead.
-    """
-    tumours, samples = cohort.tumours(), cohort.samples
-    small = weigh_catalogues(model, tumours, screen_tumours(model.screen, tumours).readings)[0]["HRd"]
-    small.keep_spectrum(tumours.exome)
-    known = pd.Series(small.log_odds() - small.prior, samples.index)
-    known = known.where(tumours.counts.any(axis=1) & (samples["MMRd"] != 1), 0)
-    cause = samples["brca"].where(samples["assay"] != "genome", samples["HRd"])
-    clear = cause.mask((cause == 0) & (samples["hrd_score"] >= SCARRED))
-    weights = {}
-    for kind in COLUMNS:
-        if kind not in cohort.structure or cause[cohort.structure[kind].index].nunique() < 2:
-            continue
-        terms = _structure_terms(cohort.structure, kind, known)
-        ridges = np.where(terms.columns == "intercept", 1e-3, _STRUCTURE_RIDGES[kind])
-        direction = regress(terms, cause[terms.index].to_numpy(), _STRUCTURE_PRIOR, ridges, rising=[EARLIER])
-        weights[kind] = _scaled(terms, direction, clear[terms.index].to_numpy())
-        if kind == "scars":
-            odds = (terms @ direction)[~terms.index.duplicated()]
-            cause.update(expit(odds + logit(cause[odds.index].mean()) - logit(_STRUCTURE_PRIOR)))
-    return weights
-
-
-def _structure_terms(tables: dict[str, pd.DataFrame], kind: str, known: pd.Series) -> pd.DataFrame:
-    """Each row of the kind's table twice: with what is `known` from small variants, and without."""
-    names = tables[kind].index
-    others = {name: table[~table.index.duplicated()].reindex(names) for name, table in tables.items()}
-    structure = Structure({name: table.to_numpy(np.float64) for name, table in (others | {kind: tables[kind]}).items()})
-    views = [structure.terms(kind, known[names].to_numpy() * share) for share in (1, 0)]
-    return pd.DataFrame(np.concatenate(views), names.append(names), list(STRUCTURE_TERMS[kind]))
-
-
-def _scaled(terms: pd.DataFrame, direction: pd.Series, clear: Floats) -> pd.Series:
-    index = pd.DataFrame({"intercept": 1.0, "slope": terms @ direction})
-    shift, slope = regress(index, clear, _STRUCTURE_PRIOR, _RIDGE, offset=logit(PRIORS["HRd"]))
-    weights = slope * direction
-    weights["intercept"] += shift
-    weights[EARLIER] = min(weights[EARLIER], 1)
-    return weights
