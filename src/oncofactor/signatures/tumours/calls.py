@@ -15,7 +15,7 @@ from oncofactor.signatures.tumours.artefacts import (
     can_be_screened,
     screen_tumours,
 )
-from oncofactor.signatures.tumours.dilution import diluted_probabilities
+from oncofactor.signatures.tumours.dilution import weigh_diluted
 from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours, count_indels
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_tumours
 from oncofactor.signatures.tumours.inputs import Samples
@@ -47,8 +47,7 @@ def _call(model: TumourModel, samples: Samples, fewest: int) -> tuple[Floats, pd
     samples = samples._replace(tumours=tumours)
     exposures, _ = fit_tumours(tumours.counts, tumours.exome, model.signatures.to_numpy())
     weighed, cosines = _weigh(model, tumours, screening, exposures)
-    for status, chances in diluted_probabilities(model, tumours).items():
-        weighed[status].figures["p_diluted"] = np.where(tumours.counts.any(axis=1), chances, np.nan)
+    weigh_diluted(model, tumours, weighed)
     case = Case(samples, screening, screening.left(tumours), cosines, fewest)
     cleared = _cleared_as_exomes(model, case)
     screening.flags["assay"] |= screening.may_be_exomes & ~cleared["MMRd"]

@@ -13,6 +13,7 @@ from oncofactor.signatures.tumours.evidence import Tumours, indel_terms
 from oncofactor.signatures.tumours.fitting import as_genome
 from oncofactor.signatures.tumours.model import TumourModel
 from oncofactor.signatures.tumours.network import network_log_odds
+from oncofactor.signatures.tumours.weighing import Weighed
 
 DILUTION_TERMS = (*SCREEN_TERMS, *(f"density of {channel}" for channel in SBS96))
 
@@ -23,11 +24,12 @@ def dilution_terms(tumours: Tumours) -> Floats:
     return np.column_stack([screen_terms(tumours), 0.7 * densities])
 
 
-def diluted_probabilities(model: TumourModel, tumours: Tumours) -> dict[str, Floats]:
-    """For each status that has a network, (n,) its probability from the substitutions and indels."""
-    terms, found = dilution_terms(tumours), {}
+def weigh_diluted(model: TumourModel, tumours: Tumours, weighed: dict[str, Weighed]) -> None:
+    """Give each tumour with substitutions its ``p_diluted``, from those and its indels."""
+    rows = tumours.counts.any(axis=1)
+    some = tumours.take(rows)
+    terms = dilution_terms(some)
     for status, network in model.dilution.items():
         odds = network_log_odds(network, terms)[status]
-        indels = indel_terms(tumours, status, odds) * model.indel_weights[status].to_numpy()
-        found[status] = expit(odds + indels.sum(axis=1))
-    return found
+        indels = indel_terms(some, status, odds) * model.indel_weights[status].to_numpy()
+        weighed[status].figures["p_diluted"][rows] = expit(odds + indels.sum(axis=1))
