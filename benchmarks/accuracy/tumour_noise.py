@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.accuracy.tumour_artefacts import contaminants, tally
+from benchmarks.accuracy.tumour_artefacts import TUMOURS, contaminants, tally
 from benchmarks.harness import DATA
 from oncofactor.io.signatures.catalogues import read_catalogue
 from oncofactor.signatures.assay import correct_signatures
+from oncofactor.signatures.structure.scars import score_scars
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE
 from oncofactor.signatures.tumours.views import thin
 
@@ -101,3 +102,19 @@ def other_callers(split):
     }.items():
         yield counted(f"HR, genome, {name}", split.score({"SBS96": genomes, "SV32": counts}), "HRd")
         yield counted("the same without substitutions", split.score({"SV32": counts}), "HRd")
+
+
+def other_segments(split):
+    """The ovarian tumours that their segments make deficient or proficient, once these or their exomes are spoilt."""
+    segments = pd.read_csv(TUMOURS / "cn/tcga_OV_ascat2_GRCh38.tsv.gz", sep="\t").rename(columns={"patient": "sample"})
+    exomes = split.tables(split.samples.index.isin(segments["sample"]))["SBS96"]
+    segments, rng = segments[segments["sample"].isin(exomes.index)], np.random.default_rng(0)
+    scars, spectra = score_scars(segments, build="GRCh38"), correct_signatures(contaminants(), "exome")
+    before = split.score({"scars": scars})["status_HRd"].map({"deficient": 1, "proficient": 0})
+    shifted = segments.assign(major=segments["major"] + 1, minor=segments["minor"] + 1)
+    given = {"a copy too many of every allele": {"scars": score_scars(shifted, build="GRCh38")}}
+    for source, number in (("SBS2", 200), ("SBS17b", 200), ("SBS45", 60)):
+        added = rng.multinomial(number, spectra.loc[source, exomes.columns], len(exomes))
+        given[f"exome + {number} {source}"] = {"scars": scars, "SBS96": exomes + added}
+    for name, tables in given.items():
+        yield counted(f"HR, segments, {name}", split.score(tables).assign(HRd=before), "HRd")

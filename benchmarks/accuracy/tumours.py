@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy.tumour_artefacts import TUMOURS, artefacts, fresh, given_as_exomes, named, pole
-from benchmarks.accuracy.tumour_noise import heavy_genomes, other_callers, other_processes
+from benchmarks.accuracy.tumour_noise import heavy_genomes, other_callers, other_processes, other_segments
 from benchmarks.accuracy.tumour_panels import mixed_panels, spoilt_panels, wider_regions
 from benchmarks.accuracy.tumour_splits import Split, as_tables
 from benchmarks.harness import DATA
@@ -228,7 +228,7 @@ def main(folder=None):
     for check in (mismatch_repair, recombination, copy_number, rearrangements, artefacts, fresh, pole):
         show(f"Set aside: {check.__name__}", check(aside))
     for name, split in (("Set aside", aside), ("Tissue held out", tissues)):
-        for check in (other_processes, heavy_genomes, other_callers):
+        for check in (other_processes, heavy_genomes, other_callers, other_segments):
             show(f"{name}: {check.__name__}", check(split))
     show("Set aside: panels, by the model that ships", panels(None))
     show("Set aside: panels with artefacts", spoilt_panels())

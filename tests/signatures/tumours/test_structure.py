@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 
 from oncofactor.io.models import load_model
+from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.structure.rearrangements import count_rearrangements
 from oncofactor.signatures.structure.scars import score_scars
 from oncofactor.signatures.structure.segments import count_segments
 from oncofactor.signatures.structure.simulation import simulate_rearrangements, simulate_segments
 from oncofactor.signatures.tumours.artefacts import source_spectra
+from oncofactor.signatures.tumours.model import builtin_model
 from oncofactor.signatures.tumours.predict import predict_tumours
 from tests.tumour_examples import calls, table, typical
 
@@ -122,3 +124,18 @@ def test_structure_does_not_clear_a_genome_that_looks_deficient(tables, kind):
     assert calls({kind: tables[kind].loc[["T1"]]}, None)["status_HRd"].item() == "proficient"
     found = calls({kind: tables[kind].loc[["T1"]], "SBS96": table(T1=8000 * typical("Breast", HRd=1))})
     assert found["status_HRd"].item() != "proficient"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_copy_too_many_of_every_allele_clears_no_deficient_tumour(seed):
+    segments = simulate_segments(seed=seed)
+    shifted = segments.assign(major=segments["major"] + 1, minor=segments["minor"] + 1)
+    for kind, count in (("scars", score_scars), ("CN48", count_segments)):
+        right, wrong = (calls({kind: count(each)}, None)["status_HRd"] for each in (segments, shifted))
+        assert (right == "deficient").any() and "proficient" not in set(wrong[right == "deficient"])
+
+
+def test_no_process_in_an_exome_outweighs_high_scars(tables):
+    exomes = (200 * correct_signatures(builtin_model().backgrounds, "exome")).round()
+    scars = pd.DataFrame({"loh": 14, "tai": 20, "lst": 20, "score": 54}, exomes.index)
+    assert "proficient" not in set(calls({"SBS96": exomes, "scars": scars}, "exome")["status_HRd"])

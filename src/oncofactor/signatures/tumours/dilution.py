@@ -26,7 +26,7 @@ def dilution_terms(tumours: Tumours) -> Floats:
 
 def weigh_diluted(model: TumourModel, tumours: Tumours, weighed: dict[str, Weighed]) -> None:
     """Give each tumour with substitutions its ``p_diluted``, from those and its indels."""
-    rows = tumours.counts.any(axis=1)
+    rows = np.flatnonzero(tumours.counts.any(axis=1))
     some = tumours.take(rows)
     terms = dilution_terms(some)
     for status, network in model.dilution.items():

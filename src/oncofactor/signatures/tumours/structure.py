@@ -32,6 +32,7 @@ _MOST_SMALL, _FEW_SMALL, _SMALL_SHARE, _SMALL_RATIO = 200, 12, 0.45, 3.2
 # Very many segments of 1 to 10 Mb come from noise or from other defects, and inflate the scars. A coarse caller finds
 # few in any tumour, so only those between these two numbers count.
 _MANY_SHORT = (64, 225)
+_VERY_SCARRED, _MANY_BREAKS = 55, 15
 
 STRUCTURE_TERMS = {
     "scars": ("intercept", *SCARS, SHORT_SEGMENTS, EARLIER),
@@ -56,7 +57,16 @@ class Structure(NamedTuple):
 
     def too_fragmented(self) -> Flags:
         """(n,) the scarred tumours with so many short segments that noise cannot be told from a deficiency."""
-        return (self.scar_scores >= SCARRED) & (self.tables["scars"][:, -1] > _MANY_SHORT[1])
+        most = np.where(self.scar_scores >= _VERY_SCARRED, *_MANY_SHORT)
+        return np.asarray((self.scar_scores >= SCARRED) & (self.tables["scars"][:, -1] > most))
+
+    def lack_loh(self) -> Flags:
+        """(n,) the tumours with many breaks and no long LOH, as where a caller gave every allele a copy too many."""
+        lost, lost_whole, kept = (
+            self.tables["CN48"][:, _POOLS[pool]].sum(axis=1) for pool in ("LOH:10Mb-40Mb", "LOH:>40Mb", "het:10Mb-40Mb")
+        )
+        by_scars = (self.tables["scars"][:, SCARS.index("loh")] == 0) & (self.scar_scores >= _MANY_BREAKS)
+        return np.asarray(by_scars | ((lost + lost_whole == 0) & (kept >= _MANY_BREAKS)))
 
     def usable(self, targeted: Flags) -> dict[str, Flags]:
         """The tumours for which each kind is evidence. `targeted` marks the exomes and panels.

@@ -113,6 +113,9 @@ def _add_structure(model: TumourModel, case: Case, weighed: Weighed, against: Ag
     besides = sum((odds for part, odds in weighed.parts.items() if part != "rearrangements"), np.zeros(n))
     alone = besides == weighed.prior
     against.proficient["the small variants suggest it"] = suggested
+    scarred = expit(weighed.prior + weighed.support["copy_number"]) >= rule.deficient
+    against.proficient["the copy number suggests it"] = scarred
+    against.proficient["many breaks but no LOH; check the purity and ploidy"] = structure.lack_loh()
     against.proficient["the segments are too fragmented to rule it out"] = structure.too_fragmented()
     against.proficient["structural variants alone cannot rule it out"] = alone & (weighed.log_odds() >= weighed.prior)
     overturned = ~alone & (expit(besides) < rule.proficient)

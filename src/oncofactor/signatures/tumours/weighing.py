@@ -22,6 +22,7 @@ ALL_PARTS = (*SMALL_PARTS, "copy_number", "rearrangements")
 _FIGURES = ("p_substitutions", "p_usual_burden", "p_count_alone", "p_diluted", "share")
 # A signature that a reading leaves less of than this is not fitted.
 _LEAST_LEFT = 0.02
+_MOST_AGAINST = 1.5
 
 
 class Seen(NamedTuple):
@@ -60,8 +61,11 @@ class Weighed:
             column[rows] = np.nan
 
     def keep_spectrum(self, rows: Flags) -> None:
-        """Take back some tumours' burden and indels. An exome's add nothing to what copy number tells."""
-        self.set_small(rows, self.parts["spectrum"][rows], 0.0, 0.0)
+        """Take back some tumours' burden and indels. An exome's add nothing to what copy number tells.
+
+        A few dozen mutations of another process can swamp its spectrum, so that counts little against a deficiency.
+        """
+        self.set_small(rows, np.maximum(self.parts["spectrum"][rows], self.prior - _MOST_AGAINST), 0.0, 0.0)
 
     def adopt(self, rows: np.ndarray, other: "Weighed", chosen: Flags) -> None:
         """Give some tumours the evidence of those `chosen` in another."""
