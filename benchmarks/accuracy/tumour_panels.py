@@ -104,6 +104,18 @@ def spoilt_panels():
     yield {"added": f"nothing, in all {len(flagged):,}", "one": "", "other": "", "flagged": f"{flagged.mean():.1%}"}
 
 
+def impure_panels():
+    """The deficient tumours with immunohistochemistry as if less pure, at a depth of 600, and called from 5%."""
+    tables, rng = read_mutations(MAF, regions=BED), np.random.default_rng(0)
+    lost = read_samples()["mmr_ihc"].dropna().str.lower().str.startswith("def")
+    calls = tables["calls"][tables["calls"]["sample"].isin(lost.index[lost])].astype({"sample": str})
+    relative = calls["vaf"] / calls.groupby("sample")["vaf"].transform("median")
+    for median in (0.08, 0.05, 0.04, 0.03, 0.02):
+        fractions = rng.binomial(600, relative * median) / 600
+        table = predict_tumours(tables | {"calls": calls.assign(vaf=fractions)[fractions >= 0.05]}, assay="panel")
+        yield {"median allele fraction": median, "those with a mutation left": tally(table.predictions, "MMRd")}
+
+
 def wider_regions():
     """How often a cohort is refused with IMPACT410's regions. The other half of the patients set the rule."""
     tables, rng, samples = read_mutations(MAF, regions=BED), np.random.default_rng(0), read_samples()

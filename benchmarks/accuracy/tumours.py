@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchmarks.accuracy.tumour_artefacts import TUMOURS, artefacts, fresh, given_as_exomes, named, pole
 from benchmarks.accuracy.tumour_noise import heavy_genomes, other_callers, other_processes, other_segments
-from benchmarks.accuracy.tumour_panels import mixed_panels, spoilt_panels, wider_regions
+from benchmarks.accuracy.tumour_panels import impure_panels, mixed_panels, spoilt_panels, wider_regions
 from benchmarks.accuracy.tumour_splits import Split, as_tables
 from benchmarks.harness import DATA
 from oncofactor.io.signatures.catalogues import read_catalogue
@@ -232,6 +232,7 @@ def main(folder=None):
             show(f"{name}: {check.__name__}", check(split))
     show("Set aside: panels, by the model that ships", panels(None))
     show("Set aside: panels with artefacts", spoilt_panels())
+    show("Set aside: panels with little tumour", impure_panels())
     show("Mixed panels, by the model that ships", mixed_panels())
     show("Cohorts refused for their regions", wider_regions())
     show("Given as exomes, by the model that ships", given_as_exomes())

@@ -137,3 +137,10 @@ def test_false_indels_make_no_stable_panel_deficient(score):
     found = score(**{f"s{n}": STABLE | {"A>-": 2 * n, "->T": n} for n in (2, 5, 30)}, unstable=UNSTABLE)
     assert found["status_MMRd"].tolist() == ["no-call"] * 3 + ["deficient"]
     assert found["flags"].tolist() == ["", "indels", "indels", ""]
+
+
+@pytest.mark.parametrize(("fraction", "status"), [(0.25, "proficient"), (np.nan, "proficient"), (0.055, "no-call")])
+def test_a_panel_whose_mutations_are_barely_detected_is_not_cleared(fraction, status):
+    table = read_calls(maf(few={"C>T": 3, "T>C": 1, "A>-": 1})).assign(vaf=fraction)
+    regions = pd.DataFrame({"chrom": ["1"], "start": 0, "end": 1_100_000, "panel": "A"})
+    assert calls({"calls": table, "regions": regions}, "panel")["status_MMRd"].item() == status

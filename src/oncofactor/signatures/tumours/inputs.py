@@ -15,6 +15,7 @@ from oncofactor.signatures.tumours.evidence import Tumours
 from oncofactor.signatures.tumours.panels import (
     SHARE_PER_MEGABASE,
     Panels,
+    faint_samples,
     suspect_calls,
     tally_calls,
     tally_catalogues,
@@ -34,6 +35,7 @@ class Samples(NamedTuple):
         assays: How the small variants were found; empty for a tumour with none.
         off_target: The panels whose mutations do not suit their regions, and the exomes that seem panels.
         suspect: (n, 10) the part of `panels` that has the allele fractions of artefacts.
+        faint: The panels whose mutations are all near the least allele fraction that is called.
     """
 
     assays: np.ndarray
@@ -42,11 +44,12 @@ class Samples(NamedTuple):
     structure: Structure
     off_target: Flags
     suspect: Floats
+    faint: Flags
 
     def take(self, rows: slice | np.ndarray) -> "Samples":
         """Some of the tumours."""
         parts = self.tumours.take(rows), self.panels.take(rows), self.structure.take(rows)
-        return Samples(self.assays[rows], *parts, self.off_target[rows], self.suspect[rows])
+        return Samples(self.assays[rows], *parts, self.off_target[rows], self.suspect[rows], self.faint[rows])
 
     def indels_alone(self) -> Flags:
         """(n,) the tumours with indels and no substitutions."""
@@ -70,12 +73,13 @@ def gather_samples(tables: Tables, assay: "Assay | None") -> tuple[pd.Index, Sam
     tumours = Tumours.of(counts, indels, on_panel | (assays == "exome"))
     tumours.coverage[on_panel] = megabases[on_panel] * SHARE_PER_MEGABASE
     kinds, known = tally_catalogues(counts, indels), _has(checked.get("ID83"), names)
-    misfits, suspect = np.zeros(len(names), dtype=bool), np.zeros(kinds.shape)
+    (misfits, faint), suspect = np.zeros((2, len(names)), dtype=bool), np.zeros(kinds.shape)
     if calls is not None and called is not None:
         _require_context(names[_has(called[called > 0], names) & ~on_panel & ~_has(checked.get("SBS96"), names)])
         if (rows := _has(called, names) & on_panel).any():
             kinds[rows], known = tally_calls(calls).loc[names[rows]], known | rows
             suspect[rows] = tally_calls(calls[suspect_calls(calls)]).reindex(names[rows], fill_value=0)
+            faint[rows] = names[rows].isin(faint_samples(calls))
             misfits[rows] = off_target(calls, tables["regions"], designs["panel"][names[rows]])
     if unused := int((_has(checked.get("SV32"), names) & tumours.exome).sum()):
         log.warning("The structural variants of %d exomes or panels are not used: they need a whole genome.", unused)
@@ -83,7 +87,7 @@ def gather_samples(tables: Tables, assay: "Assay | None") -> tuple[pd.Index, Sam
         {kind: _rows(checked.get(kind), names, len(columns), np.nan) for kind, columns in COLUMNS.items()}
     )
     panels = Panels(kinds, np.where(known, megabases, np.nan))
-    return names, Samples(assays, tumours, panels, structure, misfits, suspect)
+    return names, Samples(assays, tumours, panels, structure, misfits, suspect, faint)
 
 
 def _count_by_sample(calls: pd.DataFrame) -> pd.Series:

@@ -21,7 +21,7 @@ from oncofactor.signatures.tumours.weighing import Weighed, weigh_panels
 
 # The chances that an artefact made a panel look deficient, from which that call is withheld and the flag is raised.
 _LIKELY_MIMIC, _CLEAR_MIMIC = 0.55, 0.9
-_SURE = 0.95
+_SURE, _CLEARED_IF_FAINT = 0.95, 0.003
 # In a megabase.
 _MANY_INDELS = 10
 _NEEDS_INDELS = "a panel's substitutions cannot tell it from artefacts; give its indels too"
@@ -57,6 +57,8 @@ def _object_to_tallies(case: Case, p: Floats, at_face_value: Floats, against: Ag
     against.proficient["inconclusive evidence"] = tallied & (p >= CLEARED)
     against.proficient["the panel is too small to rule it out"] = too_small
     against.proficient["many substitutions but no indel, so indels may not have been called"] = uncalled
+    faint = case.samples.faint & (p >= _CLEARED_IF_FAINT)
+    against.proficient["the allele fractions show too little tumour to rule it out"] = faint
     by_chance = (density >= ULTRAMUTATED) & (indels < 0.03 * substitutions)
     against.deficient["so many substitutions, as from POLE, bring a few indels anyway"] = by_chance
 

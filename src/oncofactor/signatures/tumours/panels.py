@@ -37,7 +37,7 @@ CLEARED = 0.2
 # Substitutions in a megabase.
 HYPERMUTATED, ULTRAMUTATED = 20, 80
 # Allele fractions.
-_MOST_DAMAGED, _LEAST_INHERITED = 0.1, 0.42
+_FAINT, _MOST_DAMAGED, _LEAST_INHERITED = 0.07, 0.1, 0.42
 
 
 class Panels(NamedTuple):
@@ -94,6 +94,12 @@ def suspect_calls(calls: pd.DataFrame) -> Flags:
     fractions, ref, alt = calls.get("vaf", np.nan), calls["ref"], calls["alt"]
     damaged = (((ref == "C") & (alt == "T")) | ((ref == "G") & (alt == "A"))) & (fractions < _MOST_DAMAGED)
     return np.asarray(damaged | ((calls["kind"] == "substitution") & (fractions >= _LEAST_INHERITED)))
+
+
+def faint_samples(calls: pd.DataFrame) -> pd.Index:
+    """Those whose mean allele fraction is so low that most of their mutations may have gone uncalled."""
+    means = pd.Series(calls.get("vaf", np.nan), calls.index).groupby(calls["sample"], observed=True).mean()
+    return means.index[means < _FAINT]
 
 
 def _kinds_of(ref: str, alt: str) -> list[int]:
