@@ -37,7 +37,7 @@ CLEARED = 0.2
 # Substitutions in a megabase.
 HYPERMUTATED, ULTRAMUTATED = 20, 80
 # Allele fractions.
-_FAINT, _MOST_DAMAGED, _LEAST_INHERITED = 0.07, 0.1, 0.42
+_FAINT, _MOST_DAMAGED, _LEAST_INHERITED = 0.06, 0.1, 0.42
 
 
 class Panels(NamedTuple):
