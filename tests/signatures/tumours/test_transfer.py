@@ -1,15 +1,18 @@
 """A model from the knockouts, applied with the tumour backgrounds."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from oncofactor.errors import InputError
 from oncofactor.io.signatures.catalogues import read_catalogue
 from oncofactor.io.signatures.labels import read_labels
+from oncofactor.signatures.assay import correct_signatures
 from oncofactor.signatures.channels import ID83
 from oncofactor.signatures.simulation import simulate_classes
 from oncofactor.signatures.supervised.predict import predict_samples
 from oncofactor.signatures.supervised.train import train_signatures
+from oncofactor.signatures.tumours.model import builtin_model
 from oncofactor.signatures.tumours.predict import predict_tumours
 
 
@@ -78,3 +81,12 @@ def test_a_model_of_other_channels_takes_no_assay():
     assert predict_tumours({"ID83": counts}, model).predictions["call"].tolist() == labels["class"].tolist()
     with pytest.raises(InputError, match="SBS96"):
         predict_tumours(counts, model, assay="exome")
+
+
+def test_spoilt_unstable_exomes_are_not_called_controls(data, model, exomes):
+    truth = read_labels(data / "signatures/tcga/independent_truth_COAD_UCEC.tsv")["msi_status"]
+    unstable = exomes.loc[truth.index[truth == "MSI-H"]]
+    added = (1000 * correct_signatures(builtin_model().signatures, "exome")).round()
+    panels = unstable * 0 + np.random.default_rng(0).binomial(unstable.astype(int), 0.031)
+    for spoilt, most in ((unstable + added.loc["Formalin"], 3), (unstable + added.loc["APOBEC-1"], 5), (panels, 25)):
+        assert (predict_tumours(spoilt, model, assay="exome").predictions["call"] == "Control").sum() <= most

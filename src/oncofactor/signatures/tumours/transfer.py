@@ -16,10 +16,13 @@ from oncofactor.signatures.supervised.model import SignatureModel
 from oncofactor.signatures.supervised.predict import MIN_MUTATIONS, score_counts
 from oncofactor.signatures.supervised.profiles import named_control
 from oncofactor.signatures.tumours.artefacts import Screening, screen_tumours
-from oncofactor.signatures.tumours.evidence import Tumours
+from oncofactor.signatures.tumours.dilution import weigh_diluted
+from oncofactor.signatures.tumours.evidence import Tumours, is_hypermutated
 from oncofactor.signatures.tumours.fitting import TumourFit, fit_cosines, fit_tumours, in_assay
 from oncofactor.signatures.tumours.model import STATUSES, TumourModel
+from oncofactor.signatures.tumours.objections import Objections
 from oncofactor.signatures.tumours.verdicts import unfit_for_calls
+from oncofactor.signatures.tumours.weighing import weigh_catalogues
 from oncofactor.solvers.counts.exposures import fit_exposures
 from oncofactor.solvers.matching import cosine_similarity, paired_cosines
 from oncofactor.solvers.supervised.fit import shares
@@ -49,7 +52,11 @@ def transfer_model(
     obstacles = unfit_for_calls(tumours, np.maximum(reference.rules["MMRd"].fewest, fewest), cosines)
     totals, mutations = tumours.counts.sum(axis=1), np.einsum("nk,ck->nc", exposures, members)
     calls = _call_classes(model.classes, control, totals, mutations, thresholds, obstacles)
-    _add_flags(calls, screen_tumours(reference.screen, tumours))
+    screening = screen_tumours(reference.screen, tumours)
+    unstable = set(meanings["process"][_like_mmr(signatures, reference)]) & set(model.classes)
+    for why, rows in _objections(calls["call"], control, unstable, reference, tumours, screening).items():
+        calls.loc[rows & (calls["call"] != NO_CALL), ["call", "reason"]] = NO_CALL, why
+    _add_flags(calls, screening)
     calls.insert(0, "n_mutations", np.rint(totals).astype(np.int64))
     calls["cosine"] = np.where(tumours.counts.any(axis=1), cosines, np.nan)
     allowed = np.ones(exposures.shape, dtype=bool)
@@ -112,11 +119,15 @@ def _joint_signatures(model: SignatureModel, reference: TumourModel) -> tuple[pd
     own = pd.DataFrame(_genome_spectra(model, model.signatures.to_numpy()), model.signatures.index, list(SBS96))
     about = pd.DataFrame({"process": model.meanings["class"].replace("", "shared"), "description": "from your model"})
     # Some POLE tumours that pass for stable have lost MMR. A background from them would take the model's mutations.
-    unstable = reference.signatures[reference.meanings["process"] == "MMRd"].to_numpy()
-    kept = reference.backgrounds[cosine_similarity(reference.backgrounds.to_numpy(), unstable).max(axis=1) < _LIKE_MMR]
+    kept = reference.backgrounds[~_like_mmr(reference.backgrounds, reference)]
     named = reference.meanings.loc[kept.index].rename(lambda name: name + " (built-in)" * (name in own.index))
     meanings = pd.concat([about, named])
     return pd.concat([own, kept]).set_axis(meanings.index), meanings
+
+
+def _like_mmr(signatures: pd.DataFrame, reference: TumourModel) -> Flags:
+    unstable = reference.signatures[reference.meanings["process"] == "MMRd"].to_numpy()
+    return np.asarray(cosine_similarity(signatures.to_numpy(), unstable).max(axis=1) >= _LIKE_MMR)
 
 
 def _thresholds(reference: TumourModel, signatures: Floats, members: Floats) -> Floats:
@@ -166,6 +177,34 @@ def _call_classes(
             **{f"p_{name}": column for name, column in zip(classes, scores[:, :-1].T, strict=True)},
         }
     )
+
+
+def _objections(
+    calls: pd.Series, control: str, unstable: set[str], reference: TumourModel, tumours: Tumours, screening: Screening
+) -> Objections:
+    """Where an artefact could hide or mimic a class, and where MMR deficiency seems to be missed.
+
+    `unstable` are the classes with the signatures of that deficiency, for which the `reference` can vouch.
+    """
+    cleared, called, pole = (calls == control).to_numpy(), calls.isin(unstable).to_numpy(), screening.flags["POLE"]
+    spoilt = np.any([rows for flag, rows in screening.flags.items() if flag != "POLE"], axis=0)
+    spoilt &= ~cleared | (tumours.counts.sum(axis=1) >= _HALF_TRUST)  # Fewer mutations hardly dilute a share.
+    rows = (cleared & ~pole & ~spoilt & bool(unstable)) | (called & spoilt)
+    suggested = rows.copy()
+    suggested[rows] = _suggests_mmr(reference, tumours.take(rows), screening.readings[rows])
+    return {
+        "an artefact or the wrong assay could hide or mimic a class": spoilt & ~suggested,
+        "no class stands out, but the spectrum suggests MMR deficiency": cleared & suggested,
+    }
+
+
+def _suggests_mmr(reference: TumourModel, tumours: Tumours, readings: np.ndarray) -> Flags:
+    """(n,) whether the tumours look deficient to the built-in model, but for a low burden or another process."""
+    weighed, _ = weigh_catalogues(reference, tumours, readings)
+    weigh_diluted(reference, tumours, weighed)
+    figures = weighed["MMRd"].figures
+    chances = np.fmax(figures["p_usual_burden"], figures["p_diluted"] * is_hypermutated(tumours))
+    return np.asarray(chances >= reference.rules["MMRd"].doubt[0])
 
 
 def _add_flags(calls: pd.DataFrame, screening: Screening) -> None:
