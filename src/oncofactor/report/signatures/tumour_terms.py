@@ -61,7 +61,7 @@ STATUS_TERMS: Terms = {
         )
         for status, prior in PRIORS.items()
     },
-    "n_indels": Term("Indels", "The small insertions and deletions used."),
+    "n_indels": Term("Indels", "The small insertions and deletions counted."),
 }
 CLASS_TERMS: Terms = {
     **_SHARED,
