@@ -8,6 +8,7 @@ import io
 import json
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,6 +87,11 @@ def require_file(path: PathLike) -> None:
     if not Path(path).is_file():
         kind = "a folder" if Path(path).is_dir() else "a pipe or device"
         raise InputError(f"{path} is {kind}. Give an ordinary file.")
+
+
+def sample_file_beside(file: Path) -> Path:
+    """For cBioPortal's file of patients, that of their samples, which is read with it. For any other file, itself."""
+    return file.parent / re.sub(r"(?<=^data_clinical_)patient", "sample", file.name)
 
 
 def checksum(path: PathLike) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from oncofactor.errors import InputError
-from oncofactor.io.files import checksum, split_part
+from oncofactor.io.files import checksum, sample_file_beside, split_part
 from oncofactor.runtime.runner import run_parallel
 
 
@@ -19,8 +19,9 @@ class InputFiles:
         self._checksums: dict[Path, str] = {}
 
     def add(self, *paths: Path) -> None:
-        """Note the files among `paths` as they are now."""
-        for path, _ in map(split_part, paths):
+        """Note the files among `paths`, and any that are read with them, as they are now."""
+        files = [split_part(path)[0] for path in paths]
+        for path in (*files, *map(sample_file_beside, files)):
             if path not in self._stamps and path.is_file():
                 self._check(path)
                 self._stamps[path] = _stamp(path)

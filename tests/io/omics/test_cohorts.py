@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oncofactor.errors import InputError
+from oncofactor.io.inputs import InputFiles
 from oncofactor.io.omics.cohorts import read_clinical, read_expression, read_probes
 
 SERIES = """!Series_title\t"A study"
@@ -132,6 +133,8 @@ def test_cbioportals_patients_get_their_samples_from_the_file_beside(tmp_path):
     assert read_clinical(patients).to_numpy().tolist() == rows
     samples.write_text("PATIENT_ID\tSAMPLE_ID\nA\tA\nB\tB\n")
     assert read_clinical(patients).equals(alone)
+    (inputs := InputFiles(lambda path: None)).add(patients)
+    assert set(inputs.checksums()) == {str(patients), str(samples)}
 
 
 def test_the_gdcs_treatment_rows_leave_what_is_the_patients(tmp_path):

@@ -1,13 +1,12 @@
 """Patient cohorts: expression tables, clinical tables and probe maps."""
 
-import re
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from oncofactor.errors import InputError, examples
-from oncofactor.io.files import PathLike, split_part
+from oncofactor.io.files import PathLike, sample_file_beside, split_part
 from oncofactor.io.omics import geo
 from oncofactor.io.omics.measurements import read_measurements
 from oncofactor.io.tables.layout import open_table
@@ -116,7 +115,7 @@ def _without_treatments(table: pd.DataFrame) -> pd.DataFrame:
 def _by_sample(table: pd.DataFrame, path: PathLike) -> pd.DataFrame:
     """cBioPortal's patients, once for each sample in the file beside theirs, unless the names already match."""
     file = split_part(path)[0]
-    beside = file.with_name(re.sub(r"(?<=^data_clinical_)patient", "sample", file.name))
+    beside = sample_file_beside(file)
     if beside == file or not beside.is_file() or "PATIENT_ID" not in table or has_columns(table, "sample_id"):
         return table
     if not {"PATIENT_ID", "SAMPLE_ID"} <= set(samples := read_table(beside)):
