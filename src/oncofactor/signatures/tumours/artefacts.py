@@ -223,7 +223,7 @@ def _chances(screen: Network, tumours: Tumours) -> dict[str, Floats]:
 
 
 def has_false_indels(tumours: Tumours) -> Flags:
-    """(n,) whether the indels away from repeats are too many for the other mutations of any training tumour."""
+    """(n,) whether the indels away from repeats are more than the other mutations of almost any tumour allow."""
     totals, slips = tumours.counts.sum(axis=1), count_indels(tumours.indels, REPEAT_DELETIONS)
     others = count_indels(tumours.indels, ~(REPEAT_INDELS | MICROHOMOLOGY_DELETIONS))
     return (totals > 0) & (others > 8 + 0.22 * (totals + slips))

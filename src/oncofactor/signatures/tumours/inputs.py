@@ -86,6 +86,11 @@ def gather_samples(tables: Tables, assay: "Assay | None") -> tuple[pd.Index, Sam
     structure = Structure(
         {kind: _rows(checked.get(kind), names, len(columns), np.nan) for kind, columns in COLUMNS.items()}
     )
+    if (filtered := structure.incomplete() & ~tumours.exome).any():
+        log.warning(
+            "The structural variants of %s lack translocations or any under 10 kb, so they are not used.",
+            examples(names[filtered]),
+        )
     panels = Panels(kinds, np.where(known, megabases, np.nan))
     return names, Samples(assays, tumours, panels, structure, misfits, suspect, faint)
 

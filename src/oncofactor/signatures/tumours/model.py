@@ -134,7 +134,7 @@ class TumourModel:
                 raise ValueError("its weights do not fit its signatures")
         layers = (layer for network in (self.screen, *self.dilution.values()) for layer in network or ())
         optional = (*layers, self.panel_weights, self.panel_mimics, *self.structure_weights.values())
-        if set(self.rules) != set(STATUSES) or not all(
+        if not set(self.dilution) <= set(self.rules) == set(STATUSES) or not all(
             part is None or np.isfinite(part.to_numpy()).all() for part in optional
         ):
             raise ValueError("its rules or weights are incomplete")

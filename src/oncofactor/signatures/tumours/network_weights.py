@@ -8,23 +8,13 @@ from scipy.special import logit
 from sklearn.neural_network import MLPClassifier
 
 from oncofactor.arrays import Floats
-from oncofactor.signatures.tumours.artefacts import (
-    ARTEFACTS,
-    SCREEN_TERMS,
-    can_be_screened,
-    screen_terms,
-)
+from oncofactor.signatures.tumours.artefacts import ARTEFACTS, SCREEN_TERMS, can_be_screened, screen_terms
 from oncofactor.signatures.tumours.cohort import TumourCohort
+from oncofactor.signatures.tumours.diluted_views import dilute
 from oncofactor.signatures.tumours.dilution import DILUTION_TERMS, dilution_terms
-from oncofactor.signatures.tumours.model import (
-    ARTEFACT,
-    BACKGROUND,
-    PRIORS,
-    STATUSES,
-    TumourModel,
-)
+from oncofactor.signatures.tumours.model import ARTEFACT, BACKGROUND, PRIORS, STATUSES, TumourModel
 from oncofactor.signatures.tumours.network import Network
-from oncofactor.signatures.tumours.views import TrainingViews, dilute
+from oncofactor.signatures.tumours.views import TrainingViews
 
 # The screen learns to find an artefact that makes this share of the mutations; of less it is told nothing.
 _EVIDENT = 0.25

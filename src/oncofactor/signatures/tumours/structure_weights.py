@@ -5,15 +5,10 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from oncofactor.arrays import Floats
-from oncofactor.signatures.tumours.artefacts import (
-    screen_tumours,
-)
+from oncofactor.signatures.tumours.artefacts import screen_tumours
 from oncofactor.signatures.tumours.cohort import TumourCohort
 from oncofactor.signatures.tumours.labels import SCARRED
-from oncofactor.signatures.tumours.model import (
-    PRIORS,
-    TumourModel,
-)
+from oncofactor.signatures.tumours.model import PRIORS, TumourModel
 from oncofactor.signatures.tumours.regression import regress
 from oncofactor.signatures.tumours.structure import COLUMNS, EARLIER, STRUCTURE_TERMS, Structure
 from oncofactor.signatures.tumours.views import rearrangement_views

@@ -1,4 +1,4 @@
-"""Training tumours as other laboratories would see them: thinned, by other callers, with artefacts, on panels."""
+"""Training tumours as other laboratories would see them: thinned, by other callers, with artefacts."""
 
 from typing import NamedTuple
 
@@ -6,13 +6,10 @@ import numpy as np
 import pandas as pd
 
 from oncofactor.arrays import Flags, Floats, Integers
-from oncofactor.signatures.channels import ID83, SBS96
-from oncofactor.signatures.spellings import SUBSTITUTIONS
+from oncofactor.signatures.channels import ID83
 from oncofactor.signatures.tumours.artefacts import ARTEFACTS, can_be_screened, source_spectra
-from oncofactor.signatures.tumours.cohort import TumourCohort
-from oncofactor.signatures.tumours.evidence import PATHWAYS, REPEAT_INDELS, Tumours
-from oncofactor.signatures.tumours.fitting import EXOME_SHARE, as_genome, exome_ratios, in_assay
-from oncofactor.signatures.tumours.panels import Panels, tally_catalogues
+from oncofactor.signatures.tumours.evidence import REPEAT_INDELS, Tumours
+from oncofactor.signatures.tumours.fitting import EXOME_SHARE, exome_ratios, in_assay
 from oncofactor.solvers.supervised.fit import shares
 
 _EXOME_VIEWS = 4
@@ -25,34 +22,6 @@ _MISLABELLED_VIEWS = 0.08
 _REARRANGEMENT_VIEWS = 3
 # The rough odds of SV32's unclustered channels among a person's inherited variants.
 _INHERITED_SV = np.array([15, 2, 0.3, 0.1, 0.1, 3, 1, 0.3, 0.1, 0.1, 1, 0.5, 0.2, 0.1, 0.1, 1.5])
-_DILUTED_VIEWS = 20
-# The substitutions from which a tumour's spectrum is smooth enough to be added to another.
-_FEWEST_TO_DILUTE = 3000
-
-
-class _PanelSources(NamedTuple):
-    """An artefact on a panel.
-
-    Attributes:
-        names: The spectra of its substitutions.
-        amounts: The fewest and the most of those.
-        indels: The fewest and the most indels for each substitution.
-        indel_kinds: The odds of `INDEL_KINDS`.
-    """
-
-    names: tuple[str, ...]
-    amounts: tuple[float, float]
-    indels: tuple[float, float]
-    indel_kinds: tuple[float, float, float]
-
-
-_PANEL_SOURCES = {
-    # Inherited indels are rare in coding sequence, and common in the introns beside it.
-    "germline": _PanelSources(("Germline-1", "Germline-2"), (3, 1000), (0.005, 0.15), (3, 3, 5)),
-    "FFPE": _PanelSources(("Formalin",), (3, 1000), (0.001, 0.02), (6, 2, 1)),
-    # Amplicons and some sequencers slip at homopolymers, as the polymerase of a deficient tumour does.
-    "indels": _PanelSources(("Germline-1",), (0.2, 2), (10, 50), (3, 2, 0.5)),
-}
 
 
 class TrainingViews(NamedTuple):
@@ -89,11 +58,14 @@ def thin(tumours: Tumours, fractions: Floats, to_exome: Flags, rng: np.random.Ge
     totals = tumours.counts.sum(axis=1) + 1e-9
     chances = contexts * (fractions * totals / ((tumours.counts * contexts).sum(axis=1) + 1e-9))[:, None]
     return Tumours.of(
-        _keep(tumours.counts, chances, rng), _keep(tumours.indels, fractions[:, None], rng), to_exome | tumours.exome
+        keep_some(tumours.counts, chances, rng),
+        keep_some(tumours.indels, fractions[:, None], rng),
+        to_exome | tumours.exome,
     )
 
 
-def _keep(counts: Floats, chances: Floats, rng: np.random.Generator) -> Floats:
+def keep_some(counts: Floats, chances: Floats, rng: np.random.Generator) -> Floats:
+    """Keep each counted event by its chance."""
     return rng.binomial(counts.astype(np.int64), np.minimum(chances, 1)).astype(np.float64)
 
 
@@ -109,7 +81,9 @@ def _other_callers(tumours: Tumours, rng: np.random.Generator) -> Floats:
     usual = shares(tumours.indels).sum(axis=0)
     kinds = shares([usual * REPEAT_INDELS, usual * ~REPEAT_INDELS])
     false = rng.exponential(np.where(tumours.exome[:, None], (15, 4), (1500, 40))) * (rng.random((n, 2)) < (0.1, 0.5))
-    return _keep(tumours.indels, chances, rng) + rng.poisson(false @ kinds) * tumours.indels.any(axis=1, keepdims=True)
+    return keep_some(tumours.indels, chances, rng) + rng.poisson(false @ kinds) * tumours.indels.any(
+        axis=1, keepdims=True
+    )
 
 
 def _draw(views: TrainingViews, share: float, rng: np.random.Generator) -> TrainingViews:
@@ -158,67 +132,14 @@ def _mislabel(clean: TrainingViews, exome: bool, rng: np.random.Generator) -> Tr
     return views._replace(tumours=Tumours.of(views.tumours.counts, views.tumours.indels, ~views.tumours.exome))
 
 
-def dilute(cohort: TumourCohort, status: str, processes: Floats, rng: np.random.Generator) -> tuple[Tumours, Flags]:
-    """Tumours without indels, and which are deficient. All of those, and some others, get a dose of another process.
-
-    It is one of the (k, 96) `processes`, a proficient tumour's spectrum, or an invented one.
-    """
-    tumours, state, n = cohort.tumours(), cohort.samples[status].to_numpy(), _DILUTED_VIEWS * len(cohort.samples)
-    totals, spectra = tumours.counts.sum(axis=1), shares(as_genome(tumours.counts, tumours.exome))
-    of_state = shares(cohort.samples["weight"].to_numpy() * np.array([state == 1, state == 0]))
-    rows = rng.choice(len(state), n, p=np.array([0.25, 0.75]) @ of_state)
-    deficient, exome = state[rows] == 1, tumours.exome[rows] | (rng.random(n) < 0.25)
-    pools = processes, spectra[(state == 0) & (totals >= _FEWEST_TO_DILUTE)], _invented_processes(n // 10, rng)
-    chances = shares([np.concatenate([np.ones(len(pool)) / len(pool) for pool in pools])])[0]
-    low, high = PATHWAYS[status].burdens
-    doses = np.exp(rng.uniform(np.log(0.8 * low), np.log(3 * high), n)) * (deficient | (rng.random(n) < 0.3))
-    burdens = totals[rows] / tumours.coverage[rows] * rng.lognormal(0, 0.6, n)
-    added = shares(rng.choice(np.vstack(pools), n, p=chances) * rng.lognormal(0, 0.2, (n, len(SBS96))))
-    means = spectra[rows] * burdens[:, None] + added * doses[:, None]
-    means[exome] = in_assay(means[exome], exome=True) * EXOME_SHARE * (burdens + doses)[exome, None]
-    return Tumours.of(rng.poisson(means).astype(np.float64), np.zeros((n, 0)), exome), deficient
-
-
-def _invented_processes(n: int, rng: np.random.Generator) -> Floats:
-    """(n, 96) spectra that each favour a few substitutions, and some bases on either side."""
-    spectra = rng.lognormal(0, 0.5, (n, len(SBS96)))
-    for part, evenness in ((slice(0, 1), 1.0), (slice(2, 5), 0.25), (slice(6, 7), 1.0)):
-        codes, kinds = pd.factorize(np.array([channel[part] for channel in SBS96]))
-        spectra *= rng.dirichlet(np.full(len(kinds), evenness), n)[:, codes]
-    return shares(spectra)
-
-
 def rearrangement_views(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """SV32 counts as they are, then as other callers might find them: fewer, of some kinds above all, or with more."""
     rows = table.iloc[np.tile(np.arange(len(table)), _REARRANGEMENT_VIEWS)]
     kinds = np.array([table.columns.str.contains(kind) for kind in ("del", "tds", "inv", "trans", "_1-10Kb")])
     n = len(rows)
     chances = np.exp(rng.uniform(-1.6, 0, (n, 1)) - rng.exponential(0.3, (n, len(kinds))) @ kinds)
-    counts = _keep(rows.to_numpy(), chances, rng)
+    counts = keep_some(rows.to_numpy(), chances, rng)
     for odds, most, share in ((np.full(len(_INHERITED_SV), 0.5), 300, 0.3), (_INHERITED_SV, 80, 0.1)):
         amounts = np.exp(rng.uniform(np.log(5), np.log(most), (n, 1))) * (rng.random((n, 1)) < share)
         counts[:, -len(odds) :] += rng.poisson(rng.dirichlet(odds, n) * amounts)
     return pd.concat([table, pd.DataFrame(counts, rows.index, rows.columns)])
-
-
-def as_panels(panels: Panels, rng: np.random.Generator) -> Panels:
-    """Exomes or panels cut down to at most 0.7 to 2 Mb. Some lose indels, and some gain silent mutations."""
-    n = len(panels.megabases)
-    sizes = np.minimum(np.exp(rng.uniform(np.log(0.7), np.log(2), n)), panels.megabases)
-    kinds = _keep(panels.kinds, (sizes / panels.megabases)[:, None], rng)
-    cut = Panels(kinds, np.maximum(sizes, 1))
-    cut.substitutions[:] += rng.poisson(cut.substitutions * rng.choice([0, 0.3], (n, 1)))
-    cut.indels[:] = _keep(cut.indels, np.exp(-rng.exponential(0.1, (n, 1))), rng)
-    return cut
-
-
-def spoil_panels(panels: Panels, rows: Flags, flag: str, rng: np.random.Generator) -> Panels:
-    """Give some of the panels a few to very many mutations of one of the `MIMICS`."""
-    n, sources = len(panels.megabases), _PANEL_SOURCES[flag]
-    spectra = in_assay(source_spectra().loc[list(sources.names)].to_numpy(), exome=True)
-    classes = tally_catalogues(spectra, np.zeros((len(spectra), len(ID83))))[:, : len(SUBSTITUTIONS)] + 0.005
-    blends = shares(rng.dirichlet(np.ones(len(spectra)), n) @ classes * rng.lognormal(0, 0.15, (n, classes.shape[1])))
-    spans = np.log([sources.indels, sources.amounts])
-    indels, amounts = (np.exp(rng.uniform(low, high, (n, 1))) for low, high in spans)
-    rates = np.column_stack([blends, indels * rng.dirichlet(sources.indel_kinds, n), np.zeros(n)])
-    return panels._replace(kinds=panels.kinds + rng.poisson(rates * amounts) * rows[:, None])

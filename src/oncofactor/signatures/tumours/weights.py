@@ -6,22 +6,12 @@ from scipy.special import expit
 
 from oncofactor.arrays import Floats
 from oncofactor.signatures.tumours import evidence
-from oncofactor.signatures.tumours.artefacts import (
-    ARTEFACTS,
-    INDELS_ALONE,
-    READINGS,
-    screen_tumours,
-)
+from oncofactor.signatures.tumours.artefacts import ARTEFACTS, INDELS_ALONE, READINGS, screen_tumours
 from oncofactor.signatures.tumours.cohort import TumourCohort
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE
-from oncofactor.signatures.tumours.model import (
-    BURDEN_TERMS,
-    INDEL_TERMS,
-    PRIORS,
-    STATUSES,
-    substitution_terms,
-)
+from oncofactor.signatures.tumours.model import BURDEN_TERMS, INDEL_TERMS, PRIORS, STATUSES, substitution_terms
 from oncofactor.signatures.tumours.network import Network
+from oncofactor.signatures.tumours.panel_views import as_panels, spoil_panels
 from oncofactor.signatures.tumours.panels import (
     CLEARED,
     INDEL_KINDS,
@@ -35,7 +25,7 @@ from oncofactor.signatures.tumours.panels import (
     tally_catalogues,
 )
 from oncofactor.signatures.tumours.regression import regress
-from oncofactor.signatures.tumours.views import TrainingViews, as_panels, spoil_panels
+from oncofactor.signatures.tumours.views import TrainingViews
 from oncofactor.signatures.tumours.weighing import Seen, see
 
 Pair = tuple[pd.DataFrame, pd.DataFrame]
