@@ -20,6 +20,12 @@ def tally(table, status):
     return " / ".join(f"{(table[f'status_{status}'] == state).sum():,}" for state in STATES)
 
 
+def by_truth(table, status, truth):
+    """The `tally` of the deficient tumours, and of the proficient."""
+    states = {"truly deficient": 1, "truly proficient": 0}
+    return {label: tally(table[table[truth] == state], status) for label, state in states.items()}
+
+
 def contaminants():
     """Measured spectra, as in genomes. None had a part in training."""
     cosmic = read_catalogue(DATA / "signatures/reference/COSMIC_v3.6_SBS_GRCh37.txt")
@@ -45,16 +51,8 @@ def artefacts(split):
             split.score({kind: each[each.index.isin(batch)] for kind, each in tables.items()}, assay)
             for batch in batches
         )
-        states = {
-            label: tally(table[table[truth] == state], status) for label, state in (("deficient", 1), ("proficient", 0))
-        }
         flagged = f"{table['flags'].str.contains(ARTEFACT_FLAGS).mean():.0%}"
-        return {
-            "status": status[:-1],
-            "sample": name,
-            **{f"truly {key}": value for key, value in states.items()},
-            "flagged": flagged,
-        }
+        return {"status": status[:-1], "sample": name, **by_truth(table, status, truth), "flagged": flagged}
 
     def added(counts, source, number, assay):
         spectrum = correct_signatures(spectra.loc[[source]], assay).iloc[0][counts.columns]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.accuracy.tumour_artefacts import TUMOURS, contaminants, tally
+from benchmarks.accuracy.tumour_artefacts import TUMOURS, by_truth, contaminants
+from benchmarks.accuracy.tumour_splits import as_tables
 from benchmarks.harness import DATA
 from oncofactor.io.signatures.catalogues import read_catalogue
 from oncofactor.signatures.assay import correct_signatures
@@ -30,7 +31,7 @@ def as_exomes(split, tables, rng):
     names = split.samples.index.isin(tables["SBS96"].index)
     genomes = split.cohort.take(names).tumours()
     exomes = thin(genomes, np.full(names.sum(), EXOME_SHARE), ~genomes.exome, rng)
-    return {"SBS96": tables["SBS96"] * 0 + exomes.counts, "ID83": tables["ID83"] * 0 + exomes.indels}
+    return as_tables(exomes, split.samples.index[names])
 
 
 def other_processes(split):
@@ -79,10 +80,7 @@ def heavy_genomes(split):
 
 
 def counted(name, table, status):
-    return {"sample": name} | {
-        f"truly {label}": tally(table[table[status] == state], status)
-        for label, state in (("deficient", 1), ("proficient", 0))
-    }
+    return {"sample": name, **by_truth(table, status, status)}
 
 
 def other_callers(split):

@@ -30,6 +30,11 @@ def read_samples():
     return pd.read_csv(TUMOURS / "panel/msk_impact_2017_samples.tsv.gz", sep="\t", index_col=0)
 
 
+def read_losses():
+    """Whether each tumour with immunohistochemistry has lost MMR."""
+    return read_samples()["mmr_ihc"].dropna().str.lower().str.startswith("def")
+
+
 def mixed_panels():
     """Half of the patients keep only the hotspot genes, and each tumour is given its own panel or the widest."""
     samples, spans = read_samples(), builtin_model().panel_genes.loc[HOTSPOTS.split()]
@@ -65,7 +70,7 @@ def added_fractions(source, n, rng):
 def spoilt_panels():
     """The tumours with immunohistochemistry, and measured spectra added. Neither had a part in the model."""
     tables, rng = read_mutations(MAF, regions=BED), np.random.default_rng(0)
-    lost = read_samples()["mmr_ihc"].dropna().str.lower().str.startswith("def")
+    lost = read_losses()
     calls = tables["calls"][tables["calls"]["sample"].isin(lost.index)].astype({"sample": str})
     names, spectra = calls["sample"].unique(), correct_signatures(contaminants(), "exome")
     for source, indels, numbers in (
@@ -107,7 +112,7 @@ def spoilt_panels():
 def impure_panels():
     """The deficient tumours with immunohistochemistry as if less pure, at a depth of 600, and called from 5%."""
     tables, rng = read_mutations(MAF, regions=BED), np.random.default_rng(0)
-    lost = read_samples()["mmr_ihc"].dropna().str.lower().str.startswith("def")
+    lost = read_losses()
     calls = tables["calls"][tables["calls"]["sample"].isin(lost.index[lost])].astype({"sample": str})
     relative = calls["vaf"] / calls.groupby("sample")["vaf"].transform("median")
     for median in (0.08, 0.05, 0.04, 0.03, 0.02):

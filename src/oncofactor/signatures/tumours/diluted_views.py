@@ -8,6 +8,7 @@ from oncofactor.signatures.channels import SBS96
 from oncofactor.signatures.tumours.cohort import TumourCohort
 from oncofactor.signatures.tumours.evidence import PATHWAYS, Tumours
 from oncofactor.signatures.tumours.fitting import EXOME_SHARE, as_genome, in_assay
+from oncofactor.signatures.tumours.views import log_uniform
 from oncofactor.solvers.supervised.fit import shares
 
 _DILUTED_VIEWS = 20
@@ -28,7 +29,7 @@ def dilute(cohort: TumourCohort, status: str, processes: Floats, rng: np.random.
     pools = processes, spectra[(state == 0) & (totals >= _FEWEST_TO_DILUTE)], _invented_processes(n // 10, rng)
     chances = shares([np.concatenate([np.ones(len(pool)) / len(pool) for pool in pools])])[0]
     low, high = PATHWAYS[status].burdens
-    doses = np.exp(rng.uniform(np.log(0.8 * low), np.log(3 * high), n)) * (deficient | (rng.random(n) < 0.3))
+    doses = log_uniform(0.8 * low, 3 * high, n, rng) * (deficient | (rng.random(n) < 0.3))
     burdens = totals[rows] / tumours.coverage[rows] * rng.lognormal(0, 0.6, n)
     added = shares(rng.choice(np.vstack(pools), n, p=chances) * rng.lognormal(0, 0.2, (n, len(SBS96))))
     means = spectra[rows] * burdens[:, None] + added * doses[:, None]

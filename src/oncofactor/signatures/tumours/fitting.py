@@ -75,16 +75,11 @@ def fit_cosines(counts: Floats, exome: Flags, signatures: Floats, exposures: Flo
 
     What counting noise could explain is taken off the residual, so few mutations are no sign of a poor fit.
     """
-    return denoised_cosines(counts, reconstruct(exome, signatures, exposures), margin=2)
-
-
-def reconstruct(exome: Flags, signatures: Floats, exposures: Floats) -> Floats:
-    """(n, 96) the counts that the exposures predict in each tumour's assay."""
-    means = np.empty((len(exome), signatures.shape[1]))
+    means = np.empty_like(counts)
     for is_exome in np.unique(exome):
         rows = exome == is_exome
         means[rows] = np.einsum("nk,kc->nc", exposures[rows], in_assay(signatures, is_exome))
-    return means
+    return denoised_cosines(counts, means, margin=2)
 
 
 def exposure_intervals(counts: pd.DataFrame, exome: Flags, found: TumourFit, seed: int) -> pd.DataFrame:

@@ -134,9 +134,8 @@ class TumourModel:
                 raise ValueError("its weights do not fit its signatures")
         layers = (layer for network in (self.screen, *self.dilution.values()) for layer in network or ())
         optional = (*layers, self.panel_weights, self.panel_mimics, *self.structure_weights.values())
-        if not set(self.dilution) <= set(self.rules) == set(STATUSES) or not all(
-            part is None or np.isfinite(part.to_numpy()).all() for part in optional
-        ):
+        finite = all(part is None or np.isfinite(part.to_numpy()).all() for part in optional)
+        if set(self.rules) != set(STATUSES) or not set(self.dilution) <= set(STATUSES) or not finite:
             raise ValueError("its rules or weights are incomplete")
 
     @property

@@ -81,7 +81,7 @@ def _object_to_mimics(mimics: pd.DataFrame, case: Case, weighed: Weighed, agains
     chances = np.zeros((len(rows), mimics.shape[1]))
     chances[rows] = expit(np.einsum("nt,ta->na", mimic_terms(panels.take(rows)), mimics.to_numpy()))
     chances *= chances == chances.max(axis=1, keepdims=True)
-    many = panels.reach(HYPERMUTATED) | (panels.indels.sum(axis=1) >= _MANY_INDELS * np.maximum(panels.megabases, 1))
+    many = panels.reach(HYPERMUTATED) | panels.reach(_MANY_INDELS, indels=True)
     for flag, chance in zip(mimics.columns, chances.T, strict=True):
         clear = many & (chance >= _CLEAR_MIMIC)
         against.either[f"{MIMICS[flag]} can mimic or hide it"] = clear

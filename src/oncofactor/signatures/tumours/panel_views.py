@@ -10,7 +10,7 @@ from oncofactor.signatures.spellings import SUBSTITUTIONS
 from oncofactor.signatures.tumours.artefacts import source_spectra
 from oncofactor.signatures.tumours.fitting import in_assay
 from oncofactor.signatures.tumours.panels import Panels, tally_catalogues
-from oncofactor.signatures.tumours.views import keep_some
+from oncofactor.signatures.tumours.views import keep_some, log_uniform
 from oncofactor.solvers.supervised.fit import shares
 
 
@@ -42,7 +42,7 @@ _PANEL_SOURCES = {
 def as_panels(panels: Panels, rng: np.random.Generator) -> Panels:
     """Exomes or panels cut down to at most 0.7 to 2 Mb. Some lose indels, and some gain silent mutations."""
     n = len(panels.megabases)
-    sizes = np.minimum(np.exp(rng.uniform(np.log(0.7), np.log(2), n)), panels.megabases)
+    sizes = np.minimum(log_uniform(0.7, 2, n, rng), panels.megabases)
     kinds = keep_some(panels.kinds, (sizes / panels.megabases)[:, None], rng)
     cut = Panels(kinds, np.maximum(sizes, 1))
     cut.substitutions[:] += rng.poisson(cut.substitutions * rng.choice([0, 0.3], (n, 1)))
@@ -56,7 +56,6 @@ def spoil_panels(panels: Panels, rows: Flags, flag: str, rng: np.random.Generato
     spectra = in_assay(source_spectra().loc[list(sources.names)].to_numpy(), exome=True)
     classes = tally_catalogues(spectra, np.zeros((len(spectra), len(ID83))))[:, : len(SUBSTITUTIONS)] + 0.005
     blends = shares(rng.dirichlet(np.ones(len(spectra)), n) @ classes * rng.lognormal(0, 0.15, (n, classes.shape[1])))
-    spans = np.log([sources.indels, sources.amounts])
-    indels, amounts = (np.exp(rng.uniform(low, high, (n, 1))) for low, high in spans)
+    indels, amounts = (log_uniform(*span, (n, 1), rng) for span in (sources.indels, sources.amounts))
     rates = np.column_stack([blends, indels * rng.dirichlet(sources.indel_kinds, n), np.zeros(n)])
     return panels._replace(kinds=panels.kinds + rng.poisson(rates * amounts) * rows[:, None])

@@ -64,9 +64,10 @@ class Panels(NamedTuple):
         """(n,) the tumours that are panels with known indels."""
         return self.megabases > 0
 
-    def reach(self, density: float) -> Flags:
-        """(n,) the panels with so many substitutions in a megabase. A smaller panel counts as a whole one."""
-        return np.asarray(self.substitutions.sum(axis=1) >= density * np.maximum(self.megabases, 1))
+    def reach(self, density: float, *, indels: bool = False) -> Flags:
+        """(n,) the panels with so many substitutions, or indels, in a megabase. A smaller one counts as a whole one."""
+        counts = self.indels if indels else self.substitutions
+        return np.asarray(counts.sum(axis=1) >= density * np.maximum(self.megabases, 1))
 
     def take(self, rows: slice | np.ndarray) -> "Panels":
         """Some of the tumours."""

@@ -32,7 +32,10 @@ _MOST_SMALL, _FEW_SMALL, _SMALL_SHARE, _SMALL_RATIO = 200, 12, 0.45, 3.2
 # Very many segments of 1 to 10 Mb come from noise or from other defects, and inflate the scars. A coarse caller finds
 # few in any tumour, so only those between these two numbers count.
 _MANY_SHORT = (64, 225)
-_VERY_SCARRED, _MANY_BREAKS = 55, 15
+# From this score, the lesser of those numbers is enough to leave a tumour in doubt.
+_VERY_SCARRED = 55
+# A genome with such a score, or so many segments of 10 to 40 Mb, nearly always has some long LOH.
+_MANY_BREAKS = 15
 
 STRUCTURE_TERMS = {
     "scars": ("intercept", *SCARS, SHORT_SEGMENTS, EARLIER),

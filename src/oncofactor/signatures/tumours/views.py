@@ -17,7 +17,7 @@ _EXOME_VIEWS = 4
 _SPOILT_VIEWS = {"germline": 0.25, "temozolomide": 0.04, "FFPE": 0.12, "CpG": 0.12, "oxidation": 0.06}
 _WITH_A_SECOND = 0.1
 # The fewest and the most mutations that an artefact adds, in an exome and in a genome.
-_ADDED = np.log([(100, 2000), (2500, 50_000)])
+_ADDED = np.array([(100.0, 2000), (2500, 50_000)])
 _MISLABELLED_VIEWS = 0.08
 _REARRANGEMENT_VIEWS = 3
 # The rough odds of SV32's unclustered channels among a person's inherited variants.
@@ -69,6 +69,13 @@ def keep_some(counts: Floats, chances: Floats, rng: np.random.Generator) -> Floa
     return rng.binomial(counts.astype(np.int64), np.minimum(chances, 1)).astype(np.float64)
 
 
+def log_uniform(
+    low: Floats | float, high: Floats | float, size: int | tuple[int, int], rng: np.random.Generator
+) -> Floats:
+    """Amounts between two limits, as often in each order of magnitude."""
+    return np.exp(rng.uniform(np.log(low), np.log(high), size))
+
+
 def _other_callers(tumours: Tumours, rng: np.random.Generator) -> Floats:
     """(n, 83) indels as other pipelines might find them: fewer overall, fewer at repeats or of any length, or false."""
     n = len(tumours.indels)
@@ -81,9 +88,8 @@ def _other_callers(tumours: Tumours, rng: np.random.Generator) -> Floats:
     usual = shares(tumours.indels).sum(axis=0)
     kinds = shares([usual * REPEAT_INDELS, usual * ~REPEAT_INDELS])
     false = rng.exponential(np.where(tumours.exome[:, None], (15, 4), (1500, 40))) * (rng.random((n, 2)) < (0.1, 0.5))
-    return keep_some(tumours.indels, chances, rng) + rng.poisson(false @ kinds) * tumours.indels.any(
-        axis=1, keepdims=True
-    )
+    called = tumours.indels.any(axis=1, keepdims=True)
+    return keep_some(tumours.indels, chances, rng) + rng.poisson(false @ kinds) * called
 
 
 def _draw(views: TrainingViews, share: float, rng: np.random.Generator) -> TrainingViews:
@@ -120,7 +126,8 @@ def _artefact(exome: Flags, name: str, rng: np.random.Generator) -> Floats:
     shapes = np.exp(rng.normal(0, 1.0 if name == "oxidation" else 0.3, blends.shape))
     # Damage also makes some changes of other kinds, in a few channels.
     strays = rng.dirichlet(np.full(blends.shape[1], 0.3), n) * rng.exponential(0.08, (n, 1))
-    amounts = np.exp(rng.uniform(*_ADDED[np.where(exome, 0, 1)].T))
+    fewest, most = _ADDED[np.where(exome, 0, 1)].T
+    amounts = log_uniform(fewest, most, n, rng)
     return rng.poisson(shares(shares(blends * shapes) + strays) * amounts[:, None]).astype(np.float64)
 
 
@@ -140,6 +147,6 @@ def rearrangement_views(table: pd.DataFrame, rng: np.random.Generator) -> pd.Dat
     chances = np.exp(rng.uniform(-1.6, 0, (n, 1)) - rng.exponential(0.3, (n, len(kinds))) @ kinds)
     counts = keep_some(rows.to_numpy(), chances, rng)
     for odds, most, share in ((np.full(len(_INHERITED_SV), 0.5), 300, 0.3), (_INHERITED_SV, 80, 0.1)):
-        amounts = np.exp(rng.uniform(np.log(5), np.log(most), (n, 1))) * (rng.random((n, 1)) < share)
+        amounts = log_uniform(5, most, (n, 1), rng) * (rng.random((n, 1)) < share)
         counts[:, -len(odds) :] += rng.poisson(rng.dirichlet(odds, n) * amounts)
     return pd.concat([table, pd.DataFrame(counts, rows.index, rows.columns)])

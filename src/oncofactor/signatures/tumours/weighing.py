@@ -22,6 +22,7 @@ ALL_PARTS = (*SMALL_PARTS, "copy_number", "rearrangements")
 _FIGURES = ("p_substitutions", "p_usual_burden", "p_count_alone", "p_diluted", "share")
 # A signature that a reading leaves less of than this is not fitted.
 _LEAST_LEFT = 0.02
+# The log odds that an exome's spectrum can take from HR deficiency beside copy number.
 _MOST_AGAINST = 1.5
 
 
